@@ -1,0 +1,29 @@
+name: napari-pathseg
+display_name: PathSeg
+visibility: public
+categories: [Annotation, Measurement, Segmentation]
+contributions:
+  commands:
+    - id: napari-pathseg.selftrain
+      title: Self-training segmentation
+      python_name: napari_pathseg.plugin.widgets.selftrain:SelfTrainWidget
+    - id: napari-pathseg.read_selftrain
+      title: Open saved self-training work
+      python_name: napari_pathseg.plugin.readers:get_selftrain_reader
+    - id: napari-pathseg.sample_colon
+      title: Colon tissue with strokes
+      python_name: napari_pathseg.plugin.samples:colon_with_strokes
+  widgets:
+    - command: napari-pathseg.selftrain
+      display_name: Self-training segmentation
+  readers:
+    - command: napari-pathseg.read_selftrain
+      filename_patterns: ["*.selftrain.pathseg"]
+      accepts_directories: false
+  sample_data:
+    - command: napari-pathseg.sample_colon
+      key: colon
+      display_name: Colon tissue with strokes
+  menus:
+    napari/layers/segment:
+      - command: napari-pathseg.selftrain

@@ -1,0 +1,132 @@
+"""The saved file: a zipped Zarr group that holds a tree of JSON values and chunked arrays.
+
+The tree is the group's ``pathseg`` attribute. Each array in it is stored beside it and replaced
+by a reference. See docs/formats.md.
+"""
+
+import dataclasses
+import math
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from napari_pathseg.core.errors import Cancelled, InputError
+from napari_pathseg.core.files import existing_file, replacing
+from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.types import AnyArray, PathLike
+
+FORMAT_VERSION = 1
+_REFERENCE = "$array"
+# Arrays up to this size are read at once, which checks them and lets go of the file.
+_EAGER_BYTES = 512 * 2**20
+_MOST_CHUNK_BYTES = 4 * 2**30
+
+_Loaded = TypeVar("_Loaded")
+
+
+def write(path: PathLike, kind: str, tree: Any) -> None:
+    """Save `tree` atomically. It may hold JSON values, dataclasses, NumPy and `Tiled` arrays."""
+    import zarr
+
+    arrays: list[AnyArray] = []
+    header = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "written_by": f"napari-pathseg {version('napari-pathseg')}",
+        "content": _encoded(tree, arrays),
+    }
+    with replacing(path) as scratch, zarr.storage.ZipStore(scratch, mode="w") as store:
+        group = zarr.create_group(store, zarr_format=3, attributes={"pathseg": header})
+        for index, array in enumerate(arrays):
+            is_tiled = isinstance(array, Tiled)
+            stored = group.create_array(
+                str(index),
+                shape=array.shape,
+                dtype=array.dtype,
+                chunks=array.chunks if is_tiled else tuple(max(n, 1) for n in array.shape),
+                compressors=zarr.codecs.ZstdCodec(level=1),
+                # With every chunk present, a missing one is damage and not a block of zeros.
+                config={"write_empty_chunks": True},
+            )
+            if is_tiled:
+                for plane, window, values in dataclasses.replace(array, step="Saving").tiles():
+                    stored[(*plane, *window)] = values
+            else:
+                stored[...] = array
+
+
+def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]]) -> _Loaded:
+    """Open a saved file and hand its tree to the builder for its kind.
+
+    Lists come back as tuples. Large arrays stay on disk, as Zarr arrays.
+    """
+    import zarr
+
+    file = existing_file(path)
+    store = zarr.storage.ZipStore(file, mode="r")
+    on_disk: list[AnyArray] = []
+    try:
+        group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
+        header: Any = group.attrs["pathseg"]
+        if header["format_version"] > FORMAT_VERSION or header["kind"] not in builders:
+            raise InputError(
+                f"{file.name} was saved by a newer release ({header['written_by']}). "
+                "Upgrade napari-pathseg to open it."
+            )
+        return builders[header["kind"]](_decoded(header["content"], group, on_disk), file)
+    except (InputError, Cancelled):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{file.name} is damaged or is not a file that napari-pathseg saved "
+            f"({type(error).__name__}: {error}). Use another copy."
+        ) from error
+    finally:
+        if not on_disk:
+            # A store that failed to open has nothing to close.
+            with suppress(AttributeError):
+                store.close()
+
+
+def _encoded(value: Any, arrays: list[AnyArray]) -> Any:
+    if isinstance(value, np.ndarray | Tiled):
+        arrays.append(value)
+        return {_REFERENCE: len(arrays) - 1}
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {key: _encoded(item, arrays) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encoded(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decoded(value: Any, group: Any, on_disk: list[AnyArray]) -> Any:
+    if isinstance(value, list):
+        return tuple(_decoded(item, group, on_disk) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if _REFERENCE not in value:
+        return {key: _decoded(item, group, on_disk) for key, item in value.items()}
+    array = group[str(int(value[_REFERENCE]))]
+    # Only the codecs that `write` uses may run.
+    if [codec.to_dict()["name"] for codec in array.metadata.codecs] != ["bytes", "zstd"]:
+        raise ValueError("an array has an unexpected encoding")
+    if math.prod(array.chunks) * array.dtype.itemsize > _MOST_CHUNK_BYTES:
+        raise ValueError("an array claims an absurd size")
+    if array.size and array.nchunks != len(_chunk_keys(array)):
+        raise ValueError("part of an array is missing")
+    if array.nbytes <= _EAGER_BYTES:
+        return np.asarray(array[...])
+    on_disk.append(array)
+    return array
+
+
+def _chunk_keys(array: Any) -> list[str]:
+    with zipfile.ZipFile(array.store.path) as archive:
+        return [name for name in archive.namelist() if name.startswith(f"{array.path}/c/")]

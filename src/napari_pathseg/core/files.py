@@ -1,0 +1,56 @@
+"""Opening files with a clear error, and writing them whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_pathseg.core.errors import Cancelled, InputError
+from napari_pathseg.core.types import PathLike
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    target = Path(path).expanduser().resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Could not write {path}: {error.strerror or error}. Any earlier file of that name "
+            "is unchanged. Choose another place."
+        ) from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def existing_file(path: PathLike) -> Path:
+    """The absolute path of a file that is there."""
+    file = Path(path).expanduser().absolute()
+    if not file.is_file():
+        problem = "is a folder, not a file" if file.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Check the path.")
+    return file
+
+
+@contextmanager
+def decoding(file: Path) -> Iterator[None]:
+    """Report whatever a decoder raises as a problem with `file`."""
+    try:
+        yield
+    except (InputError, Cancelled):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{file.name} could not be read ({error}). It is damaged or in an unsupported format; "
+            "export it again as TIFF or PNG."
+        ) from error

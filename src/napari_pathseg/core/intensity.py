@@ -1,0 +1,75 @@
+"""Which stored values mean black and white."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.types import Array
+
+_BIT_DEPTHS = (8, 10, 12, 14, 16)
+# Resampled floats overshoot their nominal white a little.
+_OVERSHOOT = 1.25
+
+
+@dataclass(frozen=True)
+class IntensityRange:
+    """The stored values that become 0 and 1."""
+
+    low: float
+    high: float
+    #: The values are an 8-bit picture in a wider type. Rounding them recovers it exactly.
+    eight_bit: bool = False
+
+    @classmethod
+    def of(cls, values: Array) -> "IntensityRange":
+        """Infer the range from an image's values, or from a fair sample of them."""
+        if values.dtype == np.uint8:
+            return cls(0, 255)
+        require_finite(values)
+        low, high = float(values.min()), float(values.max())
+        if low < -0.25 * abs(high):
+            return cls(low, max(high, low + 1e-12))
+        probe = values.flat[:: values.size // 100_000 + 1].astype(np.float64)
+        floating = values.dtype.kind in "fb"
+        nominal = [1] * floating + [2**bits - 1 for bits in _BIT_DEPTHS]
+        fitting = [white for white in nominal if high <= white * (_OVERSHOOT if floating else 1)]
+        shifted = [255 << (bits - 8) for bits in _BIT_DEPTHS]
+        for white in sorted({*fitting, *shifted}):
+            steps = probe * (255 / white)
+            # Faint values are all close to step 0, which proves nothing.
+            if white / 16 < high <= white and np.abs(steps - np.rint(steps)).max() < 0.07:
+                return cls(0, white, eight_bit=True)
+        return cls(0, min(fitting, default=high))
+
+    def scaled(self, values: Array) -> Array:
+        """`values` as float32, from 0 to 1."""
+        require_finite(values)
+        scaled = values.astype(np.float32)
+        if self.low:
+            scaled -= self.low
+        if self.eight_bit:
+            scaled *= 255 / self.high
+            np.rint(scaled, out=scaled)
+        scaled /= 255 if self.eight_bit else self.high - self.low
+        return scaled
+
+
+def require_finite(values: Array) -> None:
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise InputError(
+            "The image contains NaN or infinite values. Replace them first, for example with "
+            "numpy.nan_to_num."
+        )
+
+
+def looks_like_alpha(values: Array) -> bool:
+    """Whether the last of four channels is opacity: nearly all of it opaque or clear."""
+    alpha = values[..., 3]
+    opaque = alpha == alpha.max()
+    return bool(
+        alpha.max() > 0
+        and opaque.mean() > 0.05
+        and (opaque | (alpha == 0)).mean() > 0.9
+        and alpha.max() * _OVERSHOOT >= values.max()
+    )

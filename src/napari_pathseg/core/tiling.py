@@ -1,0 +1,140 @@
+"""Work on overlapping tiles, with Dask. An image that fits in memory is the one-tile case."""
+
+import functools
+import math
+import os
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from napari_pathseg.core.progress import report
+from napari_pathseg.core.types import AnyArray, Array, Plane, Window
+
+#: A colour picture of up to this many pixels is handled in one piece.
+ONE_PIECE = 4096 * 4096
+TILE = 2048
+# Each tile in flight costs memory, so a many-core machine does not get one per core.
+_MOST_TILES_AT_ONCE = 4
+
+_Value = TypeVar("_Value")
+
+
+def windows(shape: tuple[int, int], side: int) -> list[Window]:
+    """Tiles that cover `shape`, row by row."""
+    rows, columns = (
+        [slice(start, min(start + side, length)) for start in range(0, length, side)]
+        for length in shape
+    )
+    return [(row, column) for row in rows for column in columns]
+
+
+def with_halo(
+    window: Window, halo: int, shape: tuple[int, int], align: int = 1
+) -> tuple[Window, Window]:
+    """Grow a window within `shape`. Returns it, and the original's place inside it.
+
+    The grown window starts on a multiple of `align`, so that anything which strides over it
+    meets the same pixels as it would in the whole image.
+    """
+    outer, inner = [], []
+    for side, length in zip(window, shape, strict=True):
+        start = max(side.start - halo, 0) // align * align
+        outer.append(slice(start, min(side.stop + halo, length)))
+        inner.append(slice(side.start - start, side.stop - start))
+    return (outer[0], outer[1]), (inner[0], inner[1])
+
+
+def run_all(tasks: Sequence[Callable[[], _Value]], step: str) -> Iterator[_Value]:
+    """Yield the tasks' results in order, a few at a time, reporting progress in between."""
+    if len(tasks) == 1:
+        report(step, 0)
+        yield tasks[0]()
+        return
+    from dask.base import compute
+    from dask.delayed import delayed
+
+    at_once = min(os.cpu_count() or 1, _MOST_TILES_AT_ONCE)
+    for done in range(0, len(tasks), at_once):
+        report(step, done / len(tasks))
+        yield from compute(*(delayed(task)() for task in tasks[done : done + at_once]))
+
+
+@dataclass(frozen=True)
+class Tiled:
+    """An array of shape ``(*stack, *size, *depth)`` of which any window can be computed alone."""
+
+    read: Callable[[Plane, Window], Array]
+    size: tuple[int, int]
+    dtype: DTypeLike
+    stack: tuple[int, ...] = ()
+    depth: tuple[int, ...] = ()
+    side: int = TILE
+    #: What the progress bar says while the tiles are computed.
+    step: str = "Working"
+
+    @classmethod
+    def of(cls, array: AnyArray, depth: int = 0) -> "Tiled":
+        """Wrap an existing array, whose last `depth` axes follow the rows and columns."""
+        *stack, rows, columns = array.shape[: array.ndim - depth]
+        return cls(
+            lambda plane, window: np.asarray(array[(*plane, *window)]),
+            (rows, columns),
+            array.dtype,
+            tuple(stack),
+            tuple(array.shape[array.ndim - depth :]),
+        )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.stack, *self.size, *self.depth)
+
+    @property
+    def chunks(self) -> tuple[int, ...]:
+        sides = (min(self.side, length) for length in self.size)
+        return (*[1] * len(self.stack), *sides, *self.depth)
+
+    @property
+    def is_large(self) -> bool:
+        return math.prod((*self.stack, *self.size)) > ONE_PIECE
+
+    def tiles(self) -> Iterator[tuple[Plane, Window, Array]]:
+        """Compute the tiles in turn, never holding more than a few."""
+        places = [
+            (plane, window)
+            for plane in np.ndindex(self.stack)
+            for window in windows(self.size, self.side)
+        ]
+        tasks = [functools.partial(self.read, *place) for place in places]
+        for (plane, window), values in zip(places, run_all(tasks, self.step), strict=True):
+            yield plane, window, values
+
+    def compute(self) -> Array:
+        """The whole array, in memory."""
+        if not self.stack and max(self.size) <= self.side:
+            return next(self.tiles())[2]
+        whole = np.empty(self.shape, self.dtype)
+        for plane, window, values in self.tiles():
+            whole[(*plane, *window)] = values
+        return whole
+
+    def lazy(self) -> AnyArray:
+        """The whole array as a Dask array, one chunk to a tile."""
+        import dask.array as da
+
+        return da.map_blocks(
+            self._chunk,
+            chunks=da.core.normalize_chunks(self.chunks, self.shape),
+            dtype=self.dtype,
+            meta=np.empty((0,) * len(self.shape), self.dtype),
+            name=f"pathseg-{uuid.uuid4().hex}",
+        )
+
+    def _chunk(self, block_info: Any = None) -> Array:
+        bounds, leading = block_info[None]["array-location"], len(self.stack)
+        plane = tuple(start for start, _ in bounds[:leading])
+        values = self.read(plane, (slice(*bounds[leading]), slice(*bounds[leading + 1])))
+        return values[(np.newaxis,) * leading]

@@ -1,0 +1,75 @@
+"""How a saved result remembers its image."""
+
+import dataclasses
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.io.files import read_image
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The image behind a result. `image` is ``None`` if its file has gone or changed."""
+
+    shape: tuple[int, ...]
+    fingerprint: str
+    pixel_size_um: float | None
+    path: str | None
+    placement: Placement | None
+    is_slide: bool
+    image: Image | None
+
+    @classmethod
+    def of(cls, image: Image) -> "Source":
+        path = str(image.path) if image.path else None
+        return cls(
+            image.shape, image.fingerprint, image.pixel_size_um, path, image.placement, image.is_slide, image
+        )
+
+    def to_tree(self, saved_as: Path) -> dict[str, Any]:
+        """What to save: a link to the image's file or, if no file has these pixels, the pixels."""
+        tree = {name: value for name, value in vars(self).items() if name != "image"}
+        if self.path:
+            # On Windows there is no relative path to another drive.
+            with suppress(ValueError):
+                tree["relative_path"] = Path(
+                    os.path.relpath(self.path, saved_as.absolute().parent)
+                ).as_posix()
+        image = self.image
+        if image and not image.is_slide and not (self.path and self._open(Path(self.path))):
+            tree["image"] = {
+                "pixels": Tiled.of(image.levels[0], depth=len(image.axes) - len(image.shape)),
+                "axes": image.axes,
+                "channel_names": image.channel_names,
+            }
+        return tree
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], saved_as: Path) -> "Source":
+        placement = tree["placement"] and Placement(**tree["placement"])
+        shape, path = tree["shape"], tree["path"]
+        source = cls(shape, tree["fingerprint"], tree["pixel_size_um"], path, placement, tree["is_slide"], None)
+        image = None
+        if kept := tree.get("image"):
+            image = Image((kept["pixels"],), kept["axes"], channel_names=kept["channel_names"])
+        elif path:
+            beside = [tree.get("relative_path", path), path, Path(path).name]
+            image = next(filter(None, (source._open(saved_as.parent / p) for p in beside)), None)
+        if image is None:
+            return source
+        image = dataclasses.replace(image, pixel_size_um=source.pixel_size_um, placement=placement)
+        return dataclasses.replace(source, image=image, path=str(image.path) if image.path else path)
+
+    def _open(self, path: Path) -> Image | None:
+        with suppress(InputError):
+            image = read_image(os.path.normpath(path))
+            if image.fingerprint == self.fingerprint:
+                return image
+        return None

@@ -1,0 +1,1 @@
+"""Semi-supervised segmentation from a few strokes or clicks."""

@@ -1,0 +1,75 @@
+"""From marks on any number of images, planes and tiles to one training set."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.types import Array
+from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank
+from napari_pathseg.selftrain.marks import Marks
+from napari_pathseg.selftrain.samples import Samples, thinned
+
+MOST_CLASSES = 64
+# All planes' marks are listed as positions in one plane, this many rows apart.
+_FAR = 2**24
+
+
+class TooFewClassesError(InputError):
+    """The marks do not yet say enough. While the user paints, that is no fault."""
+
+
+def gather(banks: Sequence[FeatureBank], marks: Sequence[Marks]) -> tuple[Samples, list[int]]:
+    """The training set and its class values. Unlabelled samples come from the marked tiles."""
+    sheets = [
+        (bank, plane, own)
+        for bank, own in zip(banks, marks, strict=True)
+        for plane in own.planes()
+    ]
+    all_positions, all_values = [np.empty((0, 2), np.intp)], [np.empty(0, np.uint8)]
+    for number, (bank, plane, own) in enumerate(sheets):
+        inside = own[bank.view.region.contains(*own.points[:, -2:].T)]
+        cells, values = inside.cells(plane, bank.view.grid)
+        all_positions.append(cells + np.array([number * _FAR, 0]))
+        all_values.append(values)
+    positions, values = np.concatenate(all_positions), np.concatenate(all_values)
+    present = np.unique(values).tolist()
+    _require_classes(present, marks)
+
+    chosen = thinned(positions, values)
+    labelled, pools, order = [], [], []
+    for number, (bank, plane, _) in enumerate(sheets):
+        on_sheet = chosen[positions[chosen, 0] // _FAR == number]
+        cells = positions[on_sheet] % _FAR
+        for tile, in_tile in bank.split(plane, cells).items():
+            labelled.append(bank.marked(tile, cells[in_tile]))
+            pools.append(bank.pool(tile))
+            order.append(on_sheet[in_tile])
+    chosen = np.concatenate(order)
+    samples = Samples(
+        _side_by_side(labelled),
+        _side_by_side(pools, most=math.ceil(POOL_SIZE / len(pools))),
+        np.searchsorted(present, values[chosen]),
+        positions[chosen].astype(float),
+    )
+    return samples, present
+
+
+def _side_by_side(parts: list[dict[int, Array]], most: int | None = None) -> dict[int, Array]:
+    return {level: np.hstack([part[level][:, :most] for part in parts]) for level in parts[0]}
+
+
+def _require_classes(present: list[int], marks: Sequence[Marks]) -> None:
+    if len(present) > MOST_CLASSES:
+        raise InputError(
+            f"The scribbles have {len(present)} different values and the limit is {MOST_CLASSES} "
+            "classes. Use one value for each class, not for each object."
+        )
+    if len(present) < 2:
+        found = f"Only one class ({present[0]}) is marked" if present else "There are no marks"
+        elsewhere = any(np.isin(own.values, present, invert=True).any() for own in marks)
+        raise TooFewClassesError(
+            f"{found}{' inside the region' if elsewhere else ''}. Mark at least two classes; "
+            "the background counts as one."
+        )

@@ -1,0 +1,94 @@
+"""The kind of image that a model learnt from, and bringing other images into line with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from napari_pathseg.core.axes import stack_axes
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.intensity import IntensityRange
+from napari_pathseg.core.placement import layer_kind
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.settings import ImageSettings
+from napari_pathseg.core.view import View, working_step
+
+_RGB_NAMES = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Imaging:
+    """Channels, pixel size and intensity range."""
+
+    rgb: bool
+    n_channels: int
+    channel_names: tuple[str, ...]
+    resolution_um: float | None
+    #: The downsampling to use where no pixel size is known.
+    step: float
+    dtype: str
+    intensity: IntensityRange
+
+    @classmethod
+    def of(cls, image: Image, settings: ImageSettings) -> "Imaging":
+        step = working_step(image, settings)
+        return cls(
+            image.is_rgb,
+            image.n_channels,
+            image.channel_names,
+            image.pixel_size_um and image.pixel_size_um * step,
+            step,
+            str(image.levels[0].dtype),
+            image.intensity,
+        )
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Imaging":
+        return cls(**tree | {"intensity": IntensityRange(**tree["intensity"])})
+
+    def describe(self) -> str:
+        return _describe(self.rgb, self.n_channels, self.channel_names)
+
+    def stack_axes(self, source: Any) -> str | None:
+        """To a grey model, a bare array with more than two axes is a stack."""
+        shape = () if layer_kind(source) or isinstance(source, Image) else getattr(source, "shape", ())
+        looks_like_planes = len(shape) > 2 and shape[-1] >= min(max(shape[:-2]), 64) and shape[-1] > 4
+        return stack_axes(len(shape)) if self.n_channels == 1 and looks_like_planes else None
+
+    def view(self, image: Image, region: Region, settings: ImageSettings) -> View:
+        """See `image` as the training image was seen."""
+        channels = self._channels_of(image)
+        step = working_step(image, settings, resolution_um=self.resolution_um, step=self.step)
+        return View(image, region, step, self._intensity_of(image), channels)
+
+    def _channels_of(self, image: Image) -> tuple[int, ...] | None:
+        wanted = _RGB_NAMES if self.rgb else [name.casefold() for name in self.channel_names]
+        present = _RGB_NAMES if image.is_rgb else [name.casefold() for name in image.channel_names]
+        if wanted and present and tuple(wanted) != tuple(present):
+            if set(wanted) <= set(present) and len(set(wanted)) == len(wanted):
+                return tuple(present.index(name) for name in wanted)
+        elif image.n_channels == self.n_channels:
+            return None
+        raise InputError(
+            f"The model needs {self.describe()}, but the image has "
+            f"{_describe(image.is_rgb, image.n_channels, image.channel_names)}. Use an image with "
+            "the same channels, or train on this one."
+        )
+
+    def _intensity_of(self, image: Image) -> IntensityRange:
+        """A picture has its own white. Counts from one camera must keep one meaning."""
+        own, learnt = image.intensity, self.intensity
+        if (self.rgb and own.eight_bit) or str(image.levels[0].dtype) != self.dtype:
+            return own
+        # Floats from 0 to 1 beside floats from 0 to 255 are two conventions, not two exposures.
+        other_convention = self.dtype.startswith("float") and min(own.high, learnt.high) == 1
+        if own == learnt or other_convention or (own.eight_bit and learnt.eight_bit):
+            return own
+        return IntensityRange(learnt.low, learnt.high)
+
+
+def _describe(rgb: bool, count: int, names: tuple[str, ...]) -> str:
+    if rgb:
+        return "RGB channels"
+    if names:
+        return f"the channels {', '.join(names)}"
+    return "one grey channel" if count == 1 else f"{count} channels"

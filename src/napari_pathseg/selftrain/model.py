@@ -1,0 +1,144 @@
+"""A trained model, and applying it to any image."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_pathseg.core import container, tiling
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.intensity import IntensityRange
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.settings import ImageSettings, keywords_from
+from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.types import Array, PathLike, Plane, Window
+from napari_pathseg.core.view import View, working_step
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.io.source import Source
+from napari_pathseg.selftrain.bank import FeatureBank, make_patch
+from napari_pathseg.selftrain.classes import LabelClass
+from napari_pathseg.selftrain.committee import Committee
+from napari_pathseg.selftrain.embedding import Embedding
+from napari_pathseg.selftrain.features import Palette
+from napari_pathseg.selftrain.imaging import Imaging
+from napari_pathseg.selftrain.marks import Marks
+from napari_pathseg.selftrain.members import KernelRidge, NaiveBayes, WeightedNeighbours
+from napari_pathseg.selftrain.result import SelfTrainResult
+from napari_pathseg.selftrain.settings import SelfTrainSettings
+
+MODEL_KIND = "selftrain-model"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelfTrainModel:
+    """What self-training learnt. It holds no pixels.
+
+    Attributes
+    ----------
+    classes
+        Each class's value, name and colour.
+    scale
+        The scale it works at, in working pixels, whether inferred or given.
+    rounds
+        The rounds of self-training that ran before the labels settled.
+    """
+
+    classes: tuple[LabelClass, ...]
+    settings: SelfTrainSettings
+    scale: float
+    rounds: int
+    imaging: Imaging
+    palette: Palette
+    embedding: Embedding
+    committee: Committee
+
+    def __repr__(self) -> str:
+        return (
+            f"SelfTrainModel(classes={self.class_names}, scale={self.scale:g}, "
+            f"channels={self.imaging.describe()!r}, pixel_size_um={self.pixel_size_um})"
+        )
+
+    @property
+    def class_names(self) -> dict[int, str]:
+        return {each.value: each.name for each in self.classes}
+
+    @property
+    def pixel_size_um(self) -> float | None:
+        """The pixel size that images are resampled to, if the training image had one."""
+        return self.imaging.resolution_um
+
+    @keywords_from(ImageSettings)
+    def predict(self, image: Any, *, region: Any = None, **options: Any) -> SelfTrainResult:
+        """Segment another image, or a stack plane by plane.
+
+        The image is resampled to the model's pixel size. It must have the model's channels.
+        """
+        settings = ImageSettings.from_keywords(options)
+        opened = as_image(
+            image,
+            axes=self.imaging.stack_axes(image) if settings.channel_axis is None else None,
+            channel_axis=settings.channel_axis,
+            pixel_size_um=settings.pixel_size_um,
+        )
+        view = self.imaging.view(opened, Region.of(region, opened), settings)
+        return self.segment(view, Marks.joined([], len(opened.shape)))
+
+    def segment(self, view: View, marks: Marks, bank: FeatureBank | None = None) -> SelfTrainResult:
+        """The result on a view, reusing the features in `bank`."""
+        stride = 2 ** self.embedding.levels[0]
+        grid = view.grid.every(stride)
+        posterior = Tiled(
+            functools.partial(self._posterior, view, bank),
+            grid.shape,
+            np.float32,
+            view.image.stack,
+            (len(self.classes),),
+            side=-(-view.tile_side // stride),
+            step="Segmenting",
+        )
+        if not view.is_lazy:
+            posterior = Tiled.of(posterior.compute(), depth=1)
+        source = Source.of(view.image)
+        return SelfTrainResult(self, source, marks, view.region, view.step, grid, posterior)
+
+    def _posterior(
+        self, view: View, bank: FeatureBank | None, plane: Plane, window: Window
+    ) -> Array:
+        finest, deepest = self.embedding.levels[0], self.embedding.levels[-1]
+        rows, columns = (slice(side.start << finest, side.stop << finest) for side in window)
+        pyramid, corner = (bank and bank.cached(plane)) or make_patch(
+            view, self.palette, plane, (rows, columns), deepest, finest == 0
+        )
+        rows, columns = (
+            slice(side.start - (start >> finest), side.stop - (start >> finest))
+            for side, start in zip(window, corner, strict=True)
+        )
+        points = self.embedding.of_pyramid(pyramid)[:, rows, columns]
+        posterior = self.committee.posterior(points.reshape(len(points), -1))
+        return np.moveaxis(posterior.reshape(-1, *points.shape[1:]), 0, -1)
+
+    def save(self, path: PathLike) -> None:
+        """Save the model alone, for `load`. Name it ``*.selftrain.pathseg``."""
+        container.write(path, MODEL_KIND, self)
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "SelfTrainModel":
+        committee = tree["committee"]
+        return cls(
+            tuple(LabelClass(**each) for each in tree["classes"]),
+            SelfTrainSettings(**tree["settings"]),
+            tree["scale"],
+            tree["rounds"],
+            Imaging.from_tree(tree["imaging"]),
+            Palette(**tree["palette"]),
+            Embedding(**tree["embedding"]),
+            Committee(
+                KernelRidge(**committee["ridge"]),
+                NaiveBayes(**committee["bayes"]),
+                WeightedNeighbours(**committee["knn"]),
+                committee["speaker"],
+            ),
+        )

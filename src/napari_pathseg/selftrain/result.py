@@ -1,0 +1,250 @@
+"""What self-training returns."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from napari_pathseg.core import container
+from napari_pathseg.core.grid import Grid, resample
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.tiling import TILE, Tiled
+from napari_pathseg.core.types import AnyArray, Array, PathLike, Plane, Window
+from napari_pathseg.io.source import Source
+from napari_pathseg.selftrain.marks import Marks
+from napari_pathseg.selftrain.suggestions import suggest, uncertainty
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from napari_pathseg.selftrain.model import SelfTrainModel
+
+RESULT_KIND = "selftrain"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelfTrainResult:
+    """One image's segmentation. Each output is computed when it is first asked for.
+
+    Outputs have the image's full size and are 0 outside the region. They are NumPy arrays, or
+    Dask arrays for a slide.
+    """
+
+    model: "SelfTrainModel"
+    source: Source
+    marks: Marks
+    region: Region
+    #: Full-resolution pixels to one working pixel.
+    step: float
+    #: The class probabilities as the model computed them, on a grid as coarse as its scale allows.
+    posterior_grid: Grid
+    posterior: Tiled
+
+    def __repr__(self) -> str:
+        return (
+            f"SelfTrainResult(shape={self.source.shape}, classes={self.model.class_names}, "
+            f"scale={self.model.scale:g}, rounds={self.model.rounds})"
+        )
+
+    @functools.cached_property
+    def labels(self) -> AnyArray:
+        """The class of each pixel, in the scribbles' own values. Marked pixels keep theirs."""
+        return self._output(self.labels_on(self.full_grid))
+
+    @functools.cached_property
+    def probabilities(self) -> AnyArray:
+        """Rows x columns x classes, in the order of ``model.classes``."""
+        return self._output(self.probabilities_on(self.full_grid))
+
+    @functools.cached_property
+    def uncertainty(self) -> AnyArray:
+        """From 0, where one class is certain, to 1, where the best two are tied."""
+        return self._output(self.uncertainty_on(self.full_grid))
+
+    @functools.cached_property
+    def suggestions(self) -> Array:
+        """N x 2 (row, column) places to label next, best first. In a stack, the plane leads."""
+        return suggest(self)
+
+    @functools.cached_property
+    def areas(self) -> "pd.DataFrame":
+        """Area and share of each class, indexed by value. Ignored classes have no share."""
+        import pandas as pd
+
+        whole = self.labels_on(self.full_grid)
+        # Visiting every pixel of a slide would undo the point of a coarser resolution.
+        coarse = whole.is_large and (self.source.is_slide or self.step > 1)
+        grid = self.working_grid if coarse else self.full_grid
+        labels = self.labels_on(grid) if coarse else Tiled.of(self.labels)
+        classes = self.model.classes
+        counts = sum(
+            np.array([np.count_nonzero(tile == each.value) for each in classes])
+            for _, _, tile in labels.tiles()
+        )
+        table = pd.DataFrame(
+            {"name": [each.name for each in classes], "pixels": counts},
+            index=pd.Index([each.value for each in classes], name="class"),
+        )
+        table["pixels"] = (table["pixels"] * grid.step**2).round().astype("int64")
+        if self.source.pixel_size_um:
+            table["area_um2"] = table["pixels"] * self.source.pixel_size_um**2
+        counted = table["pixels"].mask([each.ignored for each in classes])
+        table["share"] = counted / (counted.sum() or 1)
+        return table
+
+    def save(self, path: PathLike) -> None:
+        """Save marks, classes, model and result, for `load` or napari's File > Open.
+
+        Name the file ``*.selftrain.pathseg``. It links to the image's file, or holds the pixels
+        if there is none.
+        """
+        _save(path, [self], several=False)
+
+    @property
+    def full_grid(self) -> Grid:
+        return Grid((self.source.shape[-2], self.source.shape[-1]))
+
+    @property
+    def working_grid(self) -> Grid:
+        """The region, at the resolution that the model worked at."""
+        return Grid.covering(self.region.window, self.step)
+
+    def labels_on(self, grid: Grid) -> Tiled:
+        return self._tiled(self._labels, grid, self._values.dtype)
+
+    def probabilities_on(self, grid: Grid) -> Tiled:
+        return self._tiled(self._probabilities, grid, np.float32, (len(self._values),))
+
+    def uncertainty_on(self, grid: Grid) -> Tiled:
+        return self._tiled(lambda *tile: uncertainty(self._probabilities(*tile)), grid, np.float32)
+
+    def _output(self, tiled: Tiled) -> AnyArray:
+        return tiled.lazy() if self.source.is_slide else tiled.compute()
+
+    def _tiled(
+        self,
+        render: Callable[[Plane, Grid], Array],
+        grid: Grid,
+        dtype: DTypeLike,
+        depth: tuple[int, ...] = (),
+    ) -> Tiled:
+        def read(plane: Plane, window: Window) -> Array:
+            tile = grid.crop(window)
+            inside = self.region.mask(tile)
+            if not inside.any():
+                return np.zeros((*tile.shape, *depth), dtype)
+            values = render(plane, tile)
+            if not inside.all():
+                values[~inside] = 0
+            return values
+
+        # On a grid coarser than the working one, a full tile would need too much of the posterior.
+        side = max(int(TILE * min(self.step / grid.step, 1)), 16)
+        return Tiled(read, grid.shape, dtype, self.posterior.stack, depth, side, "Drawing")
+
+    @functools.cached_property
+    def _values(self) -> Array:
+        values = [each.value for each in self.model.classes]
+        return np.array(values, np.min_scalar_type(max(values)))
+
+    def _interpolated(self, plane: Plane, tile: Grid) -> Iterator[Array]:
+        """Each class's probability in turn."""
+        needed = self.posterior_grid.support(tile)
+        for own in np.moveaxis(self.posterior.read(plane, needed), -1, 0):
+            yield resample(np.array(own), self.posterior_grid.crop(needed), tile)
+
+    def _marked(self, plane: Plane, tile: Grid) -> tuple[Array, Array, Array]:
+        cells, values = self.marks.cells(plane, tile)
+        known = np.isin(values, self._values)
+        return cells[known, 0], cells[known, 1], values[known]
+
+    def _labels(self, plane: Plane, tile: Grid) -> Array:
+        winner, best = np.zeros(tile.shape, np.uint8), np.zeros(tile.shape, np.float32)
+        for index, probability in enumerate(self._interpolated(plane, tile)):
+            np.maximum(winner, (probability > best) * np.uint8(index), out=winner)
+            np.maximum(best, probability, out=best)
+        labels = self._values.take(winner)
+        rows, columns, values = self._marked(plane, tile)
+        labels[rows, columns] = values
+        return labels
+
+    def _probabilities(self, plane: Plane, tile: Grid) -> Array:
+        probabilities = np.moveaxis(np.stack(list(self._interpolated(plane, tile))), 0, -1)
+        rows, columns, values = self._marked(plane, tile)
+        probabilities[rows, columns] = values[:, np.newaxis] == self._values
+        return np.clip(probabilities, 0, 1, out=probabilities)
+
+
+@dataclass(frozen=True, eq=False)
+class SelfTrainResults(Sequence[SelfTrainResult]):
+    """The results of several images that trained one model. Each output is a list."""
+
+    results: tuple[SelfTrainResult, ...]
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.results[index]
+
+    @property
+    def model(self) -> "SelfTrainModel":
+        return self.results[0].model
+
+    @property
+    def labels(self) -> list[AnyArray]:
+        return [result.labels for result in self]
+
+    @property
+    def probabilities(self) -> list[AnyArray]:
+        return [result.probabilities for result in self]
+
+    @property
+    def uncertainty(self) -> list[AnyArray]:
+        return [result.uncertainty for result in self]
+
+    @property
+    def suggestions(self) -> list[Array]:
+        return [result.suggestions for result in self]
+
+    def save(self, path: PathLike) -> None:
+        """Save the work on all the images in one file."""
+        _save(path, self, several=True)
+
+
+def _save(path: PathLike, results: Sequence[SelfTrainResult], *, several: bool) -> None:
+    images = [
+        {
+            "source": result.source.to_tree(Path(path)),
+            "marks": result.marks,
+            "region": result.region,
+            "step": result.step,
+            "posterior_grid": result.posterior_grid,
+            "posterior": result.posterior,
+        }
+        for result in results
+    ]
+    tree = {"model": results[0].model, "several": several, "images": images}
+    container.write(path, RESULT_KIND, tree)
+
+
+def results_from_tree(
+    tree: dict[str, Any], model: "SelfTrainModel", file: Path
+) -> SelfTrainResult | SelfTrainResults:
+    results = tuple(
+        SelfTrainResult(
+            model,
+            Source.from_tree(image["source"], file),
+            Marks(**image["marks"]),
+            Region(**image["region"]),
+            image["step"],
+            Grid(**image["posterior_grid"]),
+            Tiled.of(image["posterior"], depth=1),
+        )
+        for image in tree["images"]
+    )
+    return SelfTrainResults(results) if tree["several"] else results[0]

@@ -1,0 +1,187 @@
+"""Training a model from marks on one image or several."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_pathseg.core.axes import stack_axes
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.placement import layer_kind
+from napari_pathseg.core.progress import report
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.settings import keywords_from
+from napari_pathseg.core.types import Array
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.selftrain.bank import FeatureBank
+from napari_pathseg.selftrain.gather import gather
+from napari_pathseg.selftrain.classes import ClassNames, describe_classes
+from napari_pathseg.selftrain.committee import train_committee
+from napari_pathseg.selftrain.embedding import Embedding
+from napari_pathseg.selftrain.features import Palette
+from napari_pathseg.selftrain.imaging import Imaging
+from napari_pathseg.selftrain.marks import Marks, as_marks
+from napari_pathseg.selftrain.members import Examples
+from napari_pathseg.selftrain.model import SelfTrainModel
+from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
+from napari_pathseg.selftrain.scale import infer_scale
+from napari_pathseg.selftrain.settings import SelfTrainSettings
+
+
+@keywords_from(SelfTrainSettings)
+def self_train(
+    image: Any,
+    scribbles: Any,
+    *,
+    class_names: ClassNames = None,
+    ignore: int | Iterable[int] | None = None,
+    region: Any = None,
+    **options: Any,
+) -> Any:
+    """Segment an image from a few labelled pixels.
+
+    Parameters
+    ----------
+    image
+        An array with colour last, a path, an `Image` or a napari Image layer. A list of images,
+        with a list of scribbles, trains one model on all of them.
+    scribbles
+        A label array of the image's shape, with 0 for unlabelled; a path to one; a Labels layer; a
+        Points layer with a ``"class"`` feature; or a dict from class value to (row, column) points.
+    class_names
+        A name for each class, in order of value, or a dict from value to name.
+    ignore
+        Class values to leave out of area totals. So is a class named ``"ignore"``.
+    region
+        A box ``(top, left, bottom, right)``, polygons or a Shapes layer to stay in.
+
+    Returns
+    -------
+    SelfTrainResult
+        Or, for a list of images, `SelfTrainResults`, with one for each.
+
+    Notes
+    -----
+    If borders are too smooth, lower `scale`; if regions are speckled, raise it. Marks at
+    ``result.suggestions`` help more than longer strokes do.
+
+    Examples
+    --------
+    >>> image = np.full((40, 60), 30, np.uint8)
+    >>> image[:, 30:] = 200
+    >>> result = self_train(image, {1: [(20, 10)], 2: [(20, 50)]})
+    >>> result.labels[5, [5, 55]].tolist()
+    [1, 2]
+    """
+    if _is_list(image) and not _is_list(scribbles):
+        image = as_image(image)
+    elif _is_list(image) and len(image) == len(scribbles):
+        image = [_as_marked(*pair) for pair in zip(image, scribbles, strict=True)]
+    else:
+        image = _as_marked(image, scribbles)
+    trainer = SelfTrainer(image, region=region, **options)
+    return trainer.fit(scribbles, class_names=class_names, ignore=ignore)
+
+
+class SelfTrainer:
+    """`self_train`, keeping the image's features so that further fits are quick.
+
+    `image` may be a list of images. Keywords given here are the defaults of every `fit`.
+    """
+
+    @keywords_from(SelfTrainSettings)
+    def __init__(self, image: Any, *, region: Any = None, **options: Any) -> None:
+        self._naming = {key: options.pop(key, None) for key in ("class_names", "ignore")}
+        self.settings = settings = SelfTrainSettings.from_keywords(options)
+        self._several = _is_list(image)
+        self.images = [
+            as_image(each, channel_axis=settings.channel_axis, pixel_size_um=settings.pixel_size_um)
+            for each in (image if self._several else [image])
+        ]
+        if not self.images:
+            raise InputError("The list of images is empty. Give at least one.")
+        self._regions = [Region.of(region, each) for each in self.images]
+        self._imaging = Imaging.of(self.images[0], settings)
+        # The first image decides the resolution; the others are resampled to it.
+        self._views = [
+            self._imaging.view(each, region, SelfTrainSettings())
+            for each, region in zip(self.images, self._regions, strict=True)
+        ]
+        self._banks: list[FeatureBank] = []
+
+    def fit(
+        self,
+        scribbles: Any,
+        *,
+        class_names: ClassNames = None,
+        ignore: int | Iterable[int] | None = None,
+        **options: Any,
+    ) -> Any:
+        """Learn from `scribbles` and segment the image. `options` are scale, rounds, classifier."""
+        settings = self._settings_with(options)
+        marks = self._marks(scribbles)
+        banks = self._banks_for(settings)
+        samples, values = gather(banks, marks)
+        classes = describe_classes(
+            values,
+            self._naming["class_names"] if class_names is None else class_names,
+            self._naming["ignore"] if ignore is None else ignore,
+        )
+        palette = banks[0].palette
+        scale = settings.scale or infer_scale(samples, palette)
+        report("Learning", 0.5)
+        embedding = Embedding.fit(samples, palette, scale)
+        points, pool = embedding.of_samples(samples)
+        committee, rounds = train_committee(
+            Examples(points, samples.classes, samples.weights),
+            pool,
+            rounds=settings.rounds,
+            speaker=settings.classifier,
+        )
+        model = SelfTrainModel(
+            classes, settings, scale, rounds, self._imaging, palette, embedding, committee
+        )
+        results: list[SelfTrainResult] = [
+            model.segment(bank.view, own, bank) for bank, own in zip(banks, marks, strict=True)
+        ]
+        return SelfTrainResults(tuple(results)) if self._several else results[0]
+
+    def _settings_with(self, options: dict[str, Any]) -> SelfTrainSettings:
+        settings = SelfTrainSettings.from_keywords(self.settings.changed() | options)
+        if settings.of_image() != self.settings.of_image():
+            raise InputError("How the image is read is fixed. Give that option to SelfTrainer().")
+        return settings
+
+    def _marks(self, scribbles: Any) -> list[Marks]:
+        if not self._several:
+            return [as_marks(scribbles, self.images[0])]
+        if not _is_list(scribbles) or len(scribbles) != len(self.images):
+            raise InputError(
+                f"There are {len(self.images)} images, so scribbles must be a list of as many. "
+                "If they are the channels of one image, pass ps.as_image([...])."
+            )
+        return [as_marks(*pair) for pair in zip(scribbles, self.images, strict=True)]
+
+    def _banks_for(self, settings: SelfTrainSettings) -> list[FeatureBank]:
+        # Full-resolution features take four times the memory, and only scales below 2 use them.
+        finest = (settings.scale or 2) < 2
+        if not self._banks or self._banks[0].finest != finest:
+            palette = Palette.of(self._views[0].sample(), self._imaging.rgb)
+            self._banks = [FeatureBank(view, palette, finest=finest) for view in self._views]
+        return self._banks
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple)
+
+
+def _as_marked(image: Any, scribbles: Any) -> Any:
+    """Scribbles with as many axes as a bare array show that it is a stack of grey planes."""
+    shape = getattr(scribbles, "shape", ())
+    is_array = not layer_kind(image) and not isinstance(image, Image)
+    if is_array and len(shape) > 2 and shape[-1] > 4 and shape == getattr(image, "shape", None):
+        return as_image(image, axes=stack_axes(len(shape)))
+    return image

@@ -6,7 +6,7 @@ contributions:
   commands:
     - id: napari-pathseg.selftrain
       title: Self-training segmentation
-      python_name: napari_pathseg.plugin.widgets.selftrain:SelfTrainWidget
+      python_name: napari_pathseg.plugin.widgets.selftrain.widget:SelfTrainWidget
     - id: napari-pathseg.read_selftrain
       title: Open saved self-training work
       python_name: napari_pathseg.plugin.readers:get_selftrain_reader

@@ -32,6 +32,7 @@ _Loaded = TypeVar("_Loaded")
 def write(path: PathLike, kind: str, tree: Any) -> None:
     """Save `tree` atomically. It may hold JSON values, dataclasses, NumPy and `Tiled` arrays."""
     import zarr
+    from zarr.codecs import ZstdCodec
 
     arrays: list[AnyArray] = []
     header = {
@@ -49,7 +50,7 @@ def write(path: PathLike, kind: str, tree: Any) -> None:
                 shape=array.shape,
                 dtype=array.dtype,
                 chunks=array.chunks if is_tiled else tuple(max(n, 1) for n in array.shape),
-                compressors=zarr.codecs.ZstdCodec(level=1),
+                compressors=ZstdCodec(level=1),
                 # With every chunk present, a missing one is damage and not a block of zeros.
                 config={"write_empty_chunks": True},
             )

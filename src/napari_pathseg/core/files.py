@@ -17,6 +17,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
     try:
+        scratch.touch()  # Fails here, and plainly, if the folder is missing or read-only.
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())

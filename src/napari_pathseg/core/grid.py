@@ -27,6 +27,13 @@ class Grid:
         centre = (step - 1) / 2
         return cls((rows, columns), (window[0].start + centre, window[1].start + centre), step)
 
+    @classmethod
+    def fitting(cls, window: Window, pixels: int, step: float = 1.0) -> "Grid":
+        """The `covering` grid, with `step` doubled until it has at most `pixels` samples."""
+        while math.prod((grid := cls.covering(window, step)).shape) > pixels:
+            step *= 2
+        return grid
+
     @property
     def window(self) -> Window:
         return slice(0, self.shape[0]), slice(0, self.shape[1])

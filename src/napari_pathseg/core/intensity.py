@@ -35,11 +35,11 @@ class IntensityRange:
         nominal = [1] * floating + [2**bits - 1 for bits in _BIT_DEPTHS]
         fitting = [white for white in nominal if high <= white * (_OVERSHOOT if floating else 1)]
         shifted = [255 << (bits - 8) for bits in _BIT_DEPTHS]
-        for white in sorted({*fitting, *shifted}):
-            steps = probe * (255 / white)
-            # Faint values are all close to step 0, which proves nothing.
-            if white / 16 < high <= white and np.abs(steps - np.rint(steps)).max() < 0.07:
-                return cls(0, white, eight_bit=True)
+        # Faint values are all close to step 0 of a much higher white, which proves nothing.
+        whites = [white for white in {*fitting, *shifted} if white / 16 < high <= white]
+        error, white = min(((_rounding_error(probe, w), w) for w in whites), default=(1, 0))
+        if error < 0.07:
+            return cls(0, white, eight_bit=True)
         return cls(0, min(fitting, default=high))
 
     def scaled(self, values: Array) -> Array:
@@ -53,6 +53,12 @@ class IntensityRange:
             np.rint(scaled, out=scaled)
         scaled /= 255 if self.eight_bit else self.high - self.low
         return scaled
+
+
+def _rounding_error(values: Array, white: float) -> float:
+    """How far the values are from 256 equal steps up to `white`, in steps."""
+    steps = values * (255 / white)
+    return round(float(np.abs(steps - np.rint(steps)).max()), 4)
 
 
 def require_finite(values: Array) -> None:

@@ -69,6 +69,7 @@ class Placement:
 
     def of_axes(self, axes: Sequence[int]) -> "Placement":
         """The placement of these axes alone."""
+        axes = [axis % self.ndim for axis in axes]
         square, homogeneous = np.ix_(axes, axes), np.ix_([*axes, -1], [*axes, -1])
         return Placement(
             [self.scale[axis] for axis in axes],

@@ -54,6 +54,17 @@ class Region:
     def window(self) -> Window:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    def polygons(self) -> list[Array]:
+        """Outlines, N x 2, whose union is the region."""
+        import shapely
+
+        edges = np.array([self.top, self.left, self.bottom, self.right]) - 0.5
+        whole = shapely.from_wkt(self.outline) if self.outline else shapely.box(*edges)
+        parts = [part for part in shapely.get_parts(whole) if part.area]
+        if any(part.interiors for part in parts):
+            parts = shapely.get_parts(shapely.constrained_delaunay_triangles(whole))
+        return [shapely.get_coordinates(part)[:-1] for part in parts]
+
     def contains(self, rows: Array, columns: Array) -> Array:
         """Whether each full-resolution coordinate is inside. The two arguments broadcast."""
         inside = ((rows >= self.top - 0.5) & (rows <= self.bottom - 0.5)) & (

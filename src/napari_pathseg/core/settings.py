@@ -6,7 +6,6 @@ all built from a `Settings` class. This module must stay light: ``pathseg --help
 
 import dataclasses
 import difflib
-import functools
 import inspect
 import numbers
 import textwrap
@@ -100,8 +99,7 @@ class Settings:
         }
 
 
-@functools.cache
-def specs(settings: type) -> tuple[Spec, ...]:
+def specs(settings: type[Settings]) -> tuple[Spec, ...]:
     """Describe each field of a `Settings` class."""
     found = []
     for field in dataclasses.fields(settings):

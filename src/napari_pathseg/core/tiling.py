@@ -1,15 +1,18 @@
 """Work on overlapping tiles, with Dask. An image that fits in memory is the one-tile case."""
 
+import dataclasses
 import functools
 import math
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from threadpoolctl import ThreadpoolController
 
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import AnyArray, Array, Plane, Window
@@ -48,6 +51,17 @@ def with_halo(
     return (outer[0], outer[1]), (inner[0], inner[1])
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Within this block, matrix products stay on the thread that asks for them."""
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
 def run_all(tasks: Sequence[Callable[[], _Value]], step: str) -> Iterator[_Value]:
     """Yield the tasks' results in order, a few at a time, reporting progress in between."""
     if len(tasks) == 1:
@@ -60,7 +74,10 @@ def run_all(tasks: Sequence[Callable[[], _Value]], step: str) -> Iterator[_Value
     at_once = min(os.cpu_count() or 1, _MOST_TILES_AT_ONCE)
     for done in range(0, len(tasks), at_once):
         report(step, done / len(tasks))
-        yield from compute(*(delayed(task)() for task in tasks[done : done + at_once]))
+        # The tiles already fill the cores; threads inside each would only compete.
+        with one_blas_thread():
+            results = compute(*(delayed(task)() for task in tasks[done : done + at_once]))
+        yield from results
 
 
 @dataclass(frozen=True)
@@ -101,6 +118,9 @@ class Tiled:
     def is_large(self) -> bool:
         return math.prod((*self.stack, *self.size)) > ONE_PIECE
 
+    def plane(self, plane: Plane) -> "Tiled":
+        return dataclasses.replace(self, read=lambda _, window: self.read(plane, window), stack=())
+
     def tiles(self) -> Iterator[tuple[Plane, Window, Array]]:
         """Compute the tiles in turn, never holding more than a few."""
         places = [
@@ -116,10 +136,10 @@ class Tiled:
         """The whole array, in memory."""
         if not self.stack and max(self.size) <= self.side:
             return next(self.tiles())[2]
-        whole = np.empty(self.shape, self.dtype)
+        whole: AnyArray = np.empty(self.shape, self.dtype)
         for plane, window, values in self.tiles():
             whole[(*plane, *window)] = values
-        return whole
+        return np.asarray(whole)
 
     def lazy(self) -> AnyArray:
         """The whole array as a Dask array, one chunk to a tile."""

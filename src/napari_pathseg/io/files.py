@@ -16,7 +16,7 @@ from napari_pathseg.io.tiff import read_tiff
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs", ".qptiff")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".ppm", ".pgm", ".webp")
 IMAGE_SUFFIXES = _TIFF_SUFFIXES + _PICTURE_SUFFIXES
-_DIRECT_MODES = ("1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
+_GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
 
 
 def read_image(path: PathLike) -> Image:
@@ -28,15 +28,27 @@ def read_image(path: PathLike) -> Image:
         With ``.levels`` (finest first, colour last), ``.axes`` and ``.pixel_size_um``, which is
         ``None`` where the file has no believable calibration.
     """
-    file = existing_file(path)
+    return _open(existing_file(path), pixels=True)
+
+
+def read_header(path: PathLike) -> Image:
+    """Like `read_image`, but quick, and a picture's pixels are placeholders."""
+    return _open(existing_file(path), pixels=False)
+
+
+def _open(file: Path, *, pixels: bool) -> Image:
     if file.suffix.lower() in _TIFF_SUFFIXES:
         return read_tiff(file)
     with decoding(file), PIL.Image.open(file) as picture:
-        mode = picture.mode if picture.mode in _DIRECT_MODES else "RGB"
-        values = np.asarray(picture.convert("L" if picture.mode == "LA" else mode))
+        mode = (
+            picture.mode if picture.mode in _GREY_MODES else "L" if picture.mode == "LA" else "RGB"
+        )
+        shape = (picture.height, picture.width, 3 if mode == "RGB" else 1)
+        values = (
+            np.array(picture.convert(mode)).reshape(shape) if pixels else np.broadcast_to(0, shape)
+        )
         pixel_size_um = from_resolution(picture.info.get("dpi", (0, 0)), "inch")
-    return arrange([values[..., :3] if values.ndim == 3 else values], "YXS"[: values.ndim],
-                   pixel_size_um=pixel_size_um, path=file)
+    return arrange([values], "YXS", pixel_size_um=pixel_size_um, path=file)
 
 
 def read_mask(path: PathLike) -> Array:

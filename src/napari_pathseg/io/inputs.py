@@ -15,7 +15,7 @@ from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind
 from napari_pathseg.core.types import AnyArray
 from napari_pathseg.io.calibration import plausible
-from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
+from napari_pathseg.io.files import IMAGE_SUFFIXES, read_header, read_image
 
 
 def as_image(
@@ -60,6 +60,12 @@ def as_image(
     return image
 
 
+def bare_shape(source: Any) -> tuple[int, ...]:
+    """The shape of an array that has no axes of its own; empty for any other source."""
+    has_axes = layer_kind(source) or isinstance(source, Image)
+    return () if has_axes else tuple(getattr(source, "shape", ()))
+
+
 def _relabelled(image: Image, axes: str | None, channel_axis: int | None) -> Image:
     """Apply the keywords to an image that has axes. Channels that it knows of stay as they are."""
     if axes is None and (channel_axis is None or image.n_channels > 1):
@@ -85,14 +91,14 @@ def _from_layer(layer: Any, axes: str | None, channel_axis: int | None) -> Image
     image = arrange(levels, axes)
     stack = [i for i, c in enumerate(axes) if shape[i] > 1 and c not in "YX" + image.axes[-1] + "S"]
     placement = Placement.of(layer).of_axes([*stack, axes.index("Y"), axes.index("X")])
-    same_size = file if file and file.size == image.size else None
+    recorded = file.pixel_size_um if file and file.size == image.size else None
     whole = file if file and file.levels[0].shape == image.levels[0].shape else None
     return dataclasses.replace(
         image,
         placement=placement,
-        pixel_size_um=plausible(placement.pixel_size_um) or (same_size and same_size.pixel_size_um),
+        pixel_size_um=plausible(placement.pixel_size_um) or recorded,
         channel_names=whole.channel_names if whole else (),
-        path=whole and whole.path,
+        path=whole.path if whole else None,
     )
 
 
@@ -106,7 +112,7 @@ def _source_image(layer: Any) -> Image | None:
     if not path or Path(path).suffix.lower() not in IMAGE_SUFFIXES:
         return None
     try:
-        return read_image(path)
+        return read_header(path)
     except InputError:
         return None  # The layer still has its pixels, even if the file has gone.
 

@@ -30,7 +30,13 @@ class Source:
     def of(cls, image: Image) -> "Source":
         path = str(image.path) if image.path else None
         return cls(
-            image.shape, image.fingerprint, image.pixel_size_um, path, image.placement, image.is_slide, image
+            image.shape,
+            image.fingerprint,
+            image.pixel_size_um,
+            path,
+            image.placement,
+            image.is_slide,
+            image,
         )
 
     def to_tree(self, saved_as: Path) -> dict[str, Any]:
@@ -55,7 +61,15 @@ class Source:
     def from_tree(cls, tree: dict[str, Any], saved_as: Path) -> "Source":
         placement = tree["placement"] and Placement(**tree["placement"])
         shape, path = tree["shape"], tree["path"]
-        source = cls(shape, tree["fingerprint"], tree["pixel_size_um"], path, placement, tree["is_slide"], None)
+        source = cls(
+            shape,
+            tree["fingerprint"],
+            tree["pixel_size_um"],
+            path,
+            placement,
+            tree["is_slide"],
+            None,
+        )
         image = None
         if kept := tree.get("image"):
             image = Image((kept["pixels"],), kept["axes"], channel_names=kept["channel_names"])
@@ -65,7 +79,9 @@ class Source:
         if image is None:
             return source
         image = dataclasses.replace(image, pixel_size_um=source.pixel_size_um, placement=placement)
-        return dataclasses.replace(source, image=image, path=str(image.path) if image.path else path)
+        return dataclasses.replace(
+            source, image=image, path=str(image.path) if image.path else path
+        )
 
     def _open(self, path: Path) -> Image | None:
         with suppress(InputError):

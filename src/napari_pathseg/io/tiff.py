@@ -80,7 +80,12 @@ class _PageReader:
     """Decodes the tiles or strips that a window touches. Holds no file open."""
 
     def __init__(
-        self, file: Path, page: Any, stack: tuple[int, ...], segments: list[tuple[Any, Any]], palette: Array | None
+        self,
+        file: Path,
+        page: Any,
+        stack: tuple[int, ...],
+        segments: list[tuple[Any, Any]],
+        palette: Array | None,
     ) -> None:
         self._file, self._stack, self._segments = file, stack, segments
         self._decode = functools.partial(
@@ -116,7 +121,9 @@ class _PageReader:
                 if len(encoded) < lengths[index]:
                     raise ValueError("the file is cut short")
                 tile, (sample, _, top, left, _), _ = self._decode(encoded, index)
-                _paste(tile[0], (top - window[0].start, left - window[1].start), values[:, :, sample])
+                _paste(
+                    tile[0], (top - window[0].start, left - window[1].start), values[:, :, sample]
+                )
         values = values.reshape(*size, -1)
         if self._palette is not None:
             return np.asarray(self._palette[values[..., 0].astype(np.intp)])

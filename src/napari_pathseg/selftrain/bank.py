@@ -47,7 +47,7 @@ class FeatureBank:
     def __init__(self, view: View, palette: Palette, *, finest: bool) -> None:
         self.view, self.palette, self.finest = view, palette, finest
         self._patches: OrderedDict[Tile, Patch] = OrderedDict()
-        self._pools: dict[Tile, dict[int, Array]] = {}
+        self._pools: dict[Tile, tuple[Array, dict[int, Array]]] = {}
         self._marked: dict[Tile, tuple[Array, dict[int, Array]]] = {}
 
     def window(self, tile: Tile) -> Window:
@@ -79,15 +79,27 @@ class FeatureBank:
             self._marked[tile] = cells, self._sample(tile, cells)
         return self._marked[tile][1]
 
-    def pool(self, tile: Tile) -> dict[int, Array]:
-        """Features of unlabelled pixels spread over the part of a tile that is in the region."""
+    def pool(self, tile: Tile) -> tuple[Array, dict[int, Array]]:
+        """Unlabelled pixels spread over the part of a tile that is in the region.
+
+        Returns their N x D image coordinates, and their features by level.
+        """
         if tile not in self._pools:
             grid = self.view.grid.crop(self.window(tile))
             cells = lattice(grid.shape, 20 * POOL_SIZE)
             inside = self.view.region.contains(*grid.to_pixels(cells).T)
-            cells = cells[inside] if inside.sum() > 20 else cells
-            self._pools[tile] = self._sample(tile, cells[:POOL_SIZE] + tile[1:])
+            cells = (cells[inside] if inside.any() else cells)[:POOL_SIZE]
+            pixels = np.minimum(
+                np.rint(grid.to_pixels(cells)), np.subtract(self.view.image.size, 1)
+            )
+            planes = np.tile(tile.plane, (len(cells), 1))
+            places = np.hstack([planes, np.maximum(pixels, 0)]).astype(np.int64)
+            self._pools[tile] = places, self._sample(tile, cells + tile[1:])
         return self._pools[tile]
+
+    def central_tile(self) -> Tile:
+        plane = tuple(length // 2 for length in self.view.image.stack)
+        return next(iter(self.split(plane, np.array([self.view.grid.shape]) // 2)))
 
     def _sample(self, tile: Tile, cells: Array) -> dict[int, Array]:
         pyramid, corner = self._patch(tile)

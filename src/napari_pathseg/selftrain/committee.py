@@ -16,14 +16,14 @@ from napari_pathseg.selftrain.members import (
 from napari_pathseg.selftrain.samples import evenly, farthest_first
 
 _BAYES_SHARE = 0.3
-_NEIGHBOURS_SHARE = 0.15
+_NEIGHBOURS_SHARE = 0.1
 # The neighbours are the slowest member, so they are asked only where the others are less sure.
 _SURE = 0.75
-_CONFIDENT_SHARE = 0.8
-_PSEUDO_WEIGHT = 0.5
-_BALANCE = 0.5
+_CONFIDENT_SHARE = 0.92
+_PSEUDO_WEIGHT = 1.0
+_BALANCE = 0.8
 _EDIT_NEIGHBOURS = 8
-_EDIT_AGREEMENT = 0.6
+_EDIT_AGREEMENT = 0.7
 _SETTLED = 0.005
 # Points at a time, few enough for the kernel matrix to stay in the processor's cache.
 _BATCH = 4096
@@ -53,7 +53,9 @@ class Committee:
         doubt = (_SURE - posterior.max(axis=0)) / (_SURE - 0.5)
         unsure = np.flatnonzero(doubt > 0)
         share = _NEIGHBOURS_SHARE * np.minimum(doubt[unsure], 1)
-        posterior[:, unsure] += share * (self.knn.posterior(points[:, unsure]) - posterior[:, unsure])
+        posterior[:, unsure] += share * (
+            self.knn.posterior(points[:, unsure]) - posterior[:, unsure]
+        )
         return posterior
 
 

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from napari_pathseg.core.types import Array
-from napari_pathseg.selftrain.features import FeaturePyramid, Palette, doubled
+from napari_pathseg.core.types import Array, Window
+from napari_pathseg.selftrain.features import FeaturePyramid, Palette
+from napari_pathseg.selftrain.members import Examples
 from napari_pathseg.selftrain.samples import Samples
 
 #: Weights of tone and of texture, by pyramid level, at each scale. Scales between are blends.
@@ -17,8 +19,8 @@ _PROFILES: dict[int, dict[int, tuple[float, float]]] = {
     16: {3: (1, 0), 4: (15, 1), 5: (15, 5), 6: (1, 2)},
     32: {4: (1, 0), 5: (15, 1), 6: (15, 5), 7: (1, 2)},
 }
-_GAIN = 0.0015
-_DIMENSIONS = 16
+_GAIN = 0.003
+_DIMENSIONS = 20
 # Evens out the principal axes, so that brightness does not drown faint but telling ones.
 _WHITENING = 10.0
 # With few marks the mutual information is noisy, so even a feature with none keeps some weight.
@@ -40,7 +42,9 @@ class Embedding:
         profile = _profile(scale)
         levels = tuple(sorted(profile))
         priors = [
-            np.concatenate([w * i for w, i in zip(profile[at], palette.importance(at), strict=True)])
+            np.concatenate(
+                [w * i for w, i in zip(profile[at], palette.importance(at), strict=True)]
+            )
             for at in levels
         ]
         labelled = np.concatenate([samples.labelled[level] for level in levels])
@@ -50,6 +54,9 @@ class Embedding:
         mean, spread = both.mean(axis=1, keepdims=True), both.std(axis=1, keepdims=True) + 1e-3
         prior = np.concatenate(priors)
         weights = prior * (_INFORMATION_FLOOR + _information((labelled - mean) / spread, samples))
+        if not palette.rgb and palette.n_channels > 1:
+            relevance = _channel_relevance(samples, palette.n_channels)
+            weights *= np.concatenate([palette.by_channel(at, relevance) for at in levels])
         weights *= _GAIN * prior.sum() / weights.sum()
         gains = (np.sqrt(weights)[:, np.newaxis] / spread).astype(np.float32)
         scaled = (both - mean) * gains
@@ -63,25 +70,30 @@ class Embedding:
             (-projection @ mean).astype(np.float32),
         )
 
-    def of_samples(self, samples: Samples) -> tuple[Array, Array]:
-        """D x N coordinates of the labelled and of the unlabelled samples."""
-        labelled, unlabelled = (
-            sum((p @ features[at] for at, p in zip(self.levels, self.projections, strict=True)), self.offset)
-            for features in (samples.labelled, samples.unlabelled)
-        )
-        return labelled, unlabelled
+    def of_features(self, features: dict[int, Array]) -> Array:
+        """D x N coordinates of F x N features by level."""
+        pairs = zip(self.levels, self.projections, strict=True)
+        return sum((projection @ features[level] for level, projection in pairs), self.offset)
 
-    def of_pyramid(self, pyramid: FeaturePyramid) -> Array:
-        """D x rows x columns coordinates on the finest of `levels`."""
-        total = self.offset[..., np.newaxis]
-        for level, projection in zip(self.levels[::-1], self.projections[::-1], strict=True):
-            planes = pyramid.level(level)
-            if level != self.levels[-1]:
-                total = doubled(total, planes.shape[1:])
-            own = np.tensordot(projection, planes, 1)
-            own += total
-            total = own
-        return total
+    def of_samples(self, samples: Samples) -> tuple[Examples, Array]:
+        """The labelled and the unlabelled samples in these coordinates."""
+        marked = Examples(self.of_features(samples.labelled), samples.classes, samples.weights)
+        return marked, self.of_features(samples.unlabelled)
+
+    def of_pyramid(self, pyramid: FeaturePyramid, window: Window, index: int = 0) -> Array:
+        """D x rows x columns coordinates of a window of ``levels[index]``, with all below it."""
+        planes = pyramid.level(self.levels[index])[:, window[0], window[1]]
+        points = np.tensordot(self.projections[index], planes, 1)
+        if index + 1 == len(self.levels):
+            points += self.offset[..., np.newaxis]
+            return points
+        # Two samples of margin keep the spline's edge effects outside the window.
+        rows, columns = (slice(max(s.start // 2 - 2, 0), s.stop // 2 + 3) for s in window)
+        coarser = self.of_pyramid(pyramid, (rows, columns), index + 1)
+        top, left = window[0].start - 2 * rows.start, window[1].start - 2 * columns.start
+        for plane, smooth in zip(points, coarser, strict=True):
+            plane += cv2.pyrUp(smooth)[top : top + plane.shape[0], left : left + plane.shape[1]]
+        return points
 
 
 def _profile(scale: float) -> dict[int, Array]:
@@ -92,6 +104,17 @@ def _profile(scale: float) -> dict[int, Array]:
             for level, weights in profile.items():
                 blend[level] = blend.get(level, 0) + share * np.array(weights)
     return blend
+
+
+def _channel_relevance(samples: Samples, n_channels: int) -> Array:
+    """Among many channels, some smooth feature will match a few marks by chance.
+
+    So each channel as a whole is also weighted by what its barely smoothed values tell.
+    """
+    pool = samples.unlabelled[1][:n_channels]
+    centred = samples.labelled[1][:n_channels] - pool.mean(axis=1, keepdims=True)
+    information = _information(centred / (pool.std(axis=1, keepdims=True) + 1e-3), samples)
+    return np.asarray((information / (information.max() + 1e-9)) ** 2 + 0.3 / n_channels)
 
 
 def _information(standardised: Array, samples: Samples) -> Array:

@@ -19,7 +19,16 @@ _FIRST_TEXTURE_LEVEL = 3
 # Optical densities of haematoxylin, eosin and DAB (Ruifrok and Johnston, 2001).
 _UNMIX = np.linalg.inv([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]]).T.astype("f4")
 #: Prior importance of each feature, set on the development cases.
-_RGB_TONES = {"L": 0.8, "a": 0.8, "b": 1.6, "H": 2.0, "E": 0.7, "DAB": 0.7, "dark": 1.5, "pale": 1.0}
+_RGB_TONES = {
+    "L": 0.8,
+    "a": 0.8,
+    "b": 2.5,
+    "H": 2.0,
+    "E": 0.7,
+    "DAB": 0.7,
+    "dark": 1.5,
+    "pale": 1.0,
+}
 _RGB_TEXTURES = {"L": 2.0, "a": 0.6, "b": 1.1, "a with L": 1.5}
 
 
@@ -66,7 +75,9 @@ class Palette:
             brightness = self.standardised(planes)
             plain = [brightness * 20]  # About the spread of Lab, which the floors below assume.
         # Smoothed, these become the shares of dark and of pale pixels nearby.
-        return np.concatenate([*plain, np.tanh(-2 * (brightness + 1)), np.tanh(2 * (brightness - 1))])
+        return np.concatenate(
+            [*plain, np.tanh(-2 * (brightness + 1)), np.tanh(2 * (brightness - 1))]
+        )
 
     def importance(self, level: int) -> Importance:
         """The prior weight of each of a level's features."""
@@ -79,6 +90,13 @@ class Palette:
         texture = [_RGB_TEXTURES["L"], *band * bands] if level >= _FIRST_TEXTURE_LEVEL else []
         return Importance(np.array(tone), np.array(texture))
 
+    def by_channel(self, level: int, values: Array) -> Array:
+        """For each of a level's features, the value of its channel. Not for RGB."""
+        tone, texture = map(len, self.importance(level))
+        # The first texture belongs to all the channels together.
+        textures = [values.mean(), *np.resize(values, texture - 1)] if texture else []
+        return np.concatenate([np.resize(values, tone), textures])
+
 
 class FeaturePyramid:
     """The features of one window of an image. Levels are made when first needed."""
@@ -86,7 +104,9 @@ class FeaturePyramid:
     def __init__(self, pixels: Array, palette: Palette, *, keep_finest: bool = False) -> None:
         self._palette = palette
         planes = np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
-        grey = planes.mean(axis=0) * 100 if palette.rgb else palette.standardised(planes).mean(0) * 20
+        grey = (
+            planes.mean(axis=0) * 100 if palette.rgb else palette.standardised(planes).mean(0) * 20
+        )
         # Until a level is finished, its texture stays linear so that it can be averaged further.
         self._tones = {1: palette.tones(_halved(planes))}
         self._textures = {1: _halved(np.abs(_detail(grey[np.newaxis])))}
@@ -111,7 +131,7 @@ class FeaturePyramid:
         return self._levels[level]
 
     def sample(self, level: int, points: Array) -> Array:
-        """Features x N at N x 2 pixel positions, interpolated as `doubled` does."""
+        """Features x N at N x 2 pixel positions, by the cubic B-spline of ``cv2.pyrUp``."""
         planes = self.level(level)
         cell, offset = np.divmod(points.T / 2**level, 1)
         if level <= 1:
@@ -147,14 +167,6 @@ class FeaturePyramid:
         return np.asarray(finished)
 
 
-def doubled(planes: Array, size: tuple[int, ...]) -> Array:
-    """Interpolate planes onto the next finer level, which has `size`, by cubic B-spline."""
-    finer = np.empty((len(planes), *size), np.float32)
-    for plane, target in zip(planes, finer, strict=True):
-        cv2.pyrUp(plane, target, size[::-1])
-    return finer
-
-
 def _halved(planes: Array) -> Array:
     coarser = np.empty((len(planes), *((side + 1) // 2 for side in planes.shape[1:])), np.float32)
     for plane, target in zip(planes, coarser, strict=True):
@@ -165,5 +177,7 @@ def _halved(planes: Array) -> Array:
 def _detail(planes: Array) -> Array:
     detail = np.empty_like(planes)
     for plane, target in zip(planes, detail, strict=True):
-        np.subtract(plane, cv2.GaussianBlur(plane, (5, 5), 0, borderType=cv2.BORDER_REFLECT), target)
+        np.subtract(
+            plane, cv2.GaussianBlur(plane, (5, 5), 0, borderType=cv2.BORDER_REFLECT), target
+        )
     return detail

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
-from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank
+from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank, Tile
 from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.samples import Samples, thinned
 
@@ -20,12 +20,15 @@ class TooFewClassesError(InputError):
     """The marks do not yet say enough. While the user paints, that is no fault."""
 
 
-def gather(banks: Sequence[FeatureBank], marks: Sequence[Marks]) -> tuple[Samples, list[int]]:
-    """The training set and its class values. Unlabelled samples come from the marked tiles."""
+def gather(
+    banks: Sequence[FeatureBank], marks: Sequence[Marks]
+) -> tuple[Samples, list[int], list[list[Tile]]]:
+    """The training set, its class values, and each image's marked tiles.
+
+    The unlabelled samples come from those tiles.
+    """
     sheets = [
-        (bank, plane, own)
-        for bank, own in zip(banks, marks, strict=True)
-        for plane in own.planes()
+        (bank, plane, own) for bank, own in zip(banks, marks, strict=True) for plane in own.planes()
     ]
     all_positions, all_values = [np.empty((0, 2), np.intp)], [np.empty(0, np.uint8)]
     for number, (bank, plane, own) in enumerate(sheets):
@@ -39,12 +42,14 @@ def gather(banks: Sequence[FeatureBank], marks: Sequence[Marks]) -> tuple[Sample
 
     chosen = thinned(positions, values)
     labelled, pools, order = [], [], []
+    tiles: dict[FeatureBank, list[Tile]] = {bank: [] for bank in banks}
     for number, (bank, plane, _) in enumerate(sheets):
         on_sheet = chosen[positions[chosen, 0] // _FAR == number]
         cells = positions[on_sheet] % _FAR
         for tile, in_tile in bank.split(plane, cells).items():
             labelled.append(bank.marked(tile, cells[in_tile]))
-            pools.append(bank.pool(tile))
+            pools.append(bank.pool(tile)[1])
+            tiles[bank].append(tile)
             order.append(on_sheet[in_tile])
     chosen = np.concatenate(order)
     samples = Samples(
@@ -53,7 +58,11 @@ def gather(banks: Sequence[FeatureBank], marks: Sequence[Marks]) -> tuple[Sample
         np.searchsorted(present, values[chosen]),
         positions[chosen].astype(float),
     )
-    return samples, present
+    # An image of a pixel or two has one feature vector without being blank.
+    alike = np.ptp(np.hstack([samples.labelled[1], samples.unlabelled[1]]), axis=1).max() < 1e-4
+    if alike and not np.ptp(banks[0].view.image.sample, axis=0).any():
+        raise InputError("The image is blank, so nothing tells the classes apart. Check the layer.")
+    return samples, present, list(tiles.values())
 
 
 def _side_by_side(parts: list[dict[int, Array]], most: int | None = None) -> dict[int, Array]:

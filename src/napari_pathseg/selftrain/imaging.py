@@ -7,10 +7,10 @@ from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.intensity import IntensityRange
-from napari_pathseg.core.placement import layer_kind
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.view import View, working_step
+from napari_pathseg.io.inputs import bare_shape
 
 _RGB_NAMES = ("red", "green", "blue")
 
@@ -43,16 +43,17 @@ class Imaging:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Imaging":
-        return cls(**tree | {"intensity": IntensityRange(**tree["intensity"])})
+        return cls(intensity=IntensityRange(**tree.pop("intensity")), **tree)
 
     def describe(self) -> str:
         return _describe(self.rgb, self.n_channels, self.channel_names)
 
     def stack_axes(self, source: Any) -> str | None:
         """To a grey model, a bare array with more than two axes is a stack."""
-        shape = () if layer_kind(source) or isinstance(source, Image) else getattr(source, "shape", ())
-        looks_like_planes = len(shape) > 2 and shape[-1] >= min(max(shape[:-2]), 64) and shape[-1] > 4
-        return stack_axes(len(shape)) if self.n_channels == 1 and looks_like_planes else None
+        shape = bare_shape(source)
+        # A short last axis is more likely channels, which the model must refuse.
+        is_stack = len(shape) > 2 and shape[-1] > 4 and shape[-1] >= min(shape[0], 64)
+        return stack_axes(len(shape)) if self.n_channels == 1 and is_stack else None
 
     def view(self, image: Image, region: Region, settings: ImageSettings) -> View:
         """See `image` as the training image was seen."""

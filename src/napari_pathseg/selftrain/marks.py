@@ -57,13 +57,24 @@ class Marks:
         if len(parts) == 1:
             return parts[0]
         empty = cls(np.empty((0, ndim)), np.empty(0, np.uint8), np.empty(0, np.float32))
-        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in (empty, *parts)), strict=True)))
+        return cls(
+            *map(np.concatenate, zip(*(vars(p).values() for p in (empty, *parts)), strict=True))
+        )
 
     def planes(self) -> list[Plane]:
         """The planes that have marks."""
         if self.points.shape[1] == 2:
             return [()] if len(self) else []
         return list(map(tuple, np.unique(self.points[:, :-2], axis=0).astype(int).tolist()))
+
+    def cover(self, places: Array) -> Array:
+        """Whether each of the N x D whole-pixel `places` is marked."""
+        size = np.maximum(places.max(axis=0), np.rint(self.points).max(axis=0, initial=0)) + 1
+        own, asked = (
+            np.ravel_multi_index(np.rint(points).astype(np.intp).T, size.astype(np.intp), "clip")
+            for points in (self.points, places)
+        )
+        return np.isin(asked, own)
 
     def cells(self, plane: Plane, grid: Grid) -> tuple[Array, Array]:
         """The samples of `grid` that the marks of `plane` cover, as N x 2 indices, and values."""

@@ -10,12 +10,12 @@ import numpy as np
 
 from napari_pathseg.core.types import Array
 
-_RIDGE = 0.06
-_SHARPNESS = 6.0
-_EM_STEPS = 3
-_EM_SHARE = 0.5
-_POOLED_VARIANCE = 0.5
-_TEMPER = 2.0
+_RIDGE = 0.25
+_SHARPNESS = 8.0
+_EM_STEPS = 2
+_EM_SHARE = 0.25
+_POOLED_VARIANCE = 0.4
+_TEMPER = 1.0
 _NEIGHBOURS = 12
 _PROTOTYPES_PER_CLASS = 48
 

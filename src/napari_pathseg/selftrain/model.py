@@ -1,33 +1,31 @@
 """A trained model, and applying it to any image."""
 
-import dataclasses
 import functools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from napari_pathseg.core import container, tiling
-from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.image import Image
-from napari_pathseg.core.intensity import IntensityRange
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import Array, PathLike, Plane, Window
-from napari_pathseg.core.view import View, working_step
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.source import Source
-from napari_pathseg.selftrain.bank import FeatureBank, make_patch
+from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank, Tile, make_patch
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.committee import Committee
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.imaging import Imaging
 from napari_pathseg.selftrain.marks import Marks
-from napari_pathseg.selftrain.members import KernelRidge, NaiveBayes, WeightedNeighbours
+from napari_pathseg.selftrain.members import Examples, KernelRidge, NaiveBayes, WeightedNeighbours
 from napari_pathseg.selftrain.result import SelfTrainResult
 from napari_pathseg.selftrain.settings import SelfTrainSettings
+from napari_pathseg.selftrain.suggestions import Candidates, suggest
 
 MODEL_KIND = "selftrain-model"
 
@@ -84,39 +82,52 @@ class SelfTrainModel:
             pixel_size_um=settings.pixel_size_um,
         )
         view = self.imaging.view(opened, Region.of(region, opened), settings)
-        return self.segment(view, Marks.joined([], len(opened.shape)))
+        bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
+        return self.segment(bank, Marks.joined([], len(opened.shape)), [], None)
 
-    def segment(self, view: View, marks: Marks, bank: FeatureBank | None = None) -> SelfTrainResult:
-        """The result on a view, reusing the features in `bank`."""
+    def segment(
+        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], marked: Examples | None
+    ) -> SelfTrainResult:
+        """The result on a bank's image. Suggestions come from `tiles`, or else from the centre."""
+        view = bank.view
         stride = 2 ** self.embedding.levels[0]
         grid = view.grid.every(stride)
         posterior = Tiled(
-            functools.partial(self._posterior, view, bank),
+            functools.partial(self._posterior, bank),
             grid.shape,
             np.float32,
             view.image.stack,
             (len(self.classes),),
-            side=-(-view.tile_side // stride),
+            side=math.ceil(min(view.tile_side, tiling.TILE) / stride),
             step="Segmenting",
         )
         if not view.is_lazy:
             posterior = Tiled.of(posterior.compute(), depth=1)
         source = Source.of(view.image)
-        return SelfTrainResult(self, source, marks, view.region, view.step, grid, posterior)
+        advise = functools.partial(self._suggestions, bank, marks, tiles, marked)
+        return SelfTrainResult(self, source, marks, view.region, view.step, grid, posterior, advise)
 
-    def _posterior(
-        self, view: View, bank: FeatureBank | None, plane: Plane, window: Window
+    def _suggestions(
+        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], marked: Examples | None
     ) -> Array:
+        pools = [bank.pool(tile) for tile in tiles or [bank.central_tile()]]
+        most = math.ceil(POOL_SIZE / len(pools))
+        places = np.vstack([own[:most] for own, _ in pools])
+        points = np.hstack([self.embedding.of_features(own)[:, :most] for _, own in pools])
+        free = ~marks.cover(places)
+        return suggest(self.committee, Candidates(places[free], points[:, free]), marked)
+
+    def _posterior(self, bank: FeatureBank, plane: Plane, window: Window) -> Array:
         finest, deepest = self.embedding.levels[0], self.embedding.levels[-1]
         rows, columns = (slice(side.start << finest, side.stop << finest) for side in window)
-        pyramid, corner = (bank and bank.cached(plane)) or make_patch(
-            view, self.palette, plane, (rows, columns), deepest, finest == 0
+        pyramid, corner = bank.cached(plane) or make_patch(
+            bank.view, self.palette, plane, (rows, columns), deepest, finest == 0
         )
         rows, columns = (
             slice(side.start - (start >> finest), side.stop - (start >> finest))
             for side, start in zip(window, corner, strict=True)
         )
-        points = self.embedding.of_pyramid(pyramid)[:, rows, columns]
+        points = self.embedding.of_pyramid(pyramid, (rows, columns))
         posterior = self.committee.posterior(points.reshape(len(points), -1))
         return np.moveaxis(posterior.reshape(-1, *points.shape[1:]), 0, -1)
 

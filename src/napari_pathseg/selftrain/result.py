@@ -1,7 +1,10 @@
 """What self-training returns."""
 
+import copy
+import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,14 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from napari_pathseg.core import container
+from napari_pathseg.core import container, tiling
 from napari_pathseg.core.grid import Grid, resample
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tiling import TILE, Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike, Plane, Window
 from napari_pathseg.io.source import Source
+from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.marks import Marks
-from napari_pathseg.selftrain.suggestions import suggest, uncertainty
+from napari_pathseg.selftrain.suggestions import uncertainty
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +47,8 @@ class SelfTrainResult:
     #: The class probabilities as the model computed them, on a grid as coarse as its scale allows.
     posterior_grid: Grid
     posterior: Tiled
+    #: Works out `suggestions`, which a live update has no need of.
+    advise: Callable[[], Array]
 
     def __repr__(self) -> str:
         return (
@@ -68,33 +74,32 @@ class SelfTrainResult:
     @functools.cached_property
     def suggestions(self) -> Array:
         """N x 2 (row, column) places to label next, best first. In a stack, the plane leads."""
-        return suggest(self)
+        return self.advise()
 
-    @functools.cached_property
+    @property
     def areas(self) -> "pd.DataFrame":
         """Area and share of each class, indexed by value. Ignored classes have no share."""
         import pandas as pd
 
-        whole = self.labels_on(self.full_grid)
-        # Visiting every pixel of a slide would undo the point of a coarser resolution.
-        coarse = whole.is_large and (self.source.is_slide or self.step > 1)
-        grid = self.working_grid if coarse else self.full_grid
-        labels = self.labels_on(grid) if coarse else Tiled.of(self.labels)
         classes = self.model.classes
-        counts = sum(
-            np.array([np.count_nonzero(tile == each.value) for each in classes])
-            for _, _, tile in labels.tiles()
-        )
         table = pd.DataFrame(
-            {"name": [each.name for each in classes], "pixels": counts},
+            {"name": [each.name for each in classes], "pixels": self._pixel_counts},
             index=pd.Index([each.value for each in classes], name="class"),
         )
-        table["pixels"] = (table["pixels"] * grid.step**2).round().astype("int64")
         if self.source.pixel_size_um:
             table["area_um2"] = table["pixels"] * self.source.pixel_size_um**2
-        counted = table["pixels"].mask([each.ignored for each in classes])
+        counted = table["pixels"].mask(np.array([each.ignored for each in classes]))
         table["share"] = counted / (counted.sum() or 1)
         return table
+
+    def with_classes(self, classes: Iterable[LabelClass]) -> "SelfTrainResult":
+        """The same result with other names, colours or ignored classes, matched by value."""
+        given = {each.value: each for each in classes}
+        updated = tuple(given.get(each.value, each) for each in self.model.classes)
+        # A copy keeps the outputs that are already computed.
+        result = copy.copy(self)
+        vars(result)["model"] = dataclasses.replace(self.model, classes=updated)
+        return result
 
     def save(self, path: PathLike) -> None:
         """Save marks, classes, model and result, for `load` or napari's File > Open.
@@ -113,6 +118,13 @@ class SelfTrainResult:
         """The region, at the resolution that the model worked at."""
         return Grid.covering(self.region.window, self.step)
 
+    @property
+    def display_grid(self) -> Grid:
+        """The finest grid on which a plane is small enough to show."""
+        if math.prod(self.full_grid.shape) <= tiling.ONE_PIECE:
+            return self.full_grid
+        return Grid.fitting(self.region.window, tiling.ONE_PIECE, max(self.step, 1))
+
     def labels_on(self, grid: Grid) -> Tiled:
         return self._tiled(self._labels, grid, self._values.dtype)
 
@@ -121,6 +133,19 @@ class SelfTrainResult:
 
     def uncertainty_on(self, grid: Grid) -> Tiled:
         return self._tiled(lambda *tile: uncertainty(self._probabilities(*tile)), grid, np.float32)
+
+    @functools.cached_property
+    def _pixel_counts(self) -> Array:
+        grid, labels = self.full_grid, self.labels_on(self.full_grid)
+        if labels.is_large and (self.source.is_slide or self.step > 1):
+            # Visiting every pixel of a slide would undo the point of a coarser resolution.
+            grid, labels = self.working_grid, self.labels_on(self.working_grid)
+        else:
+            labels = Tiled.of(self.labels)
+        counts = np.zeros(len(self._values), np.int64)
+        for _, _, tile in labels.tiles():
+            counts += [np.count_nonzero(tile == value) for value in self._values]
+        return np.asarray(np.rint(counts * grid.step**2), np.int64)
 
     def _output(self, tiled: Tiled) -> AnyArray:
         return tiled.lazy() if self.source.is_slide else tiled.compute()
@@ -225,6 +250,7 @@ def _save(path: PathLike, results: Sequence[SelfTrainResult], *, several: bool) 
             "step": result.step,
             "posterior_grid": result.posterior_grid,
             "posterior": result.posterior,
+            "suggestions": result.suggestions,
         }
         for result in results
     ]
@@ -244,6 +270,7 @@ def results_from_tree(
             image["step"],
             Grid(**image["posterior_grid"]),
             Tiled.of(image["posterior"], depth=1),
+            image["suggestions"].copy,
         )
         for image in tree["images"]
     )

@@ -83,7 +83,7 @@ def lattice(shape: tuple[int, int], count: int) -> Array:
     count = min(count, math.prod(shape))
     # The plastic number gives the most even sequence known in two dimensions.
     steps = np.array([0.7548776662466927, 0.5698402909980532])
-    return np.floor((0.5 + np.arange(count)[:, np.newaxis] * steps) % 1 * shape)
+    return np.asarray(np.floor((0.5 + np.arange(count)[:, np.newaxis] * steps) % 1 * shape))
 
 
 def farthest_first(points: Array, count: int) -> tuple[Array, Array]:

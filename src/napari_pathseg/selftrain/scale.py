@@ -8,12 +8,12 @@ import numpy as np
 from napari_pathseg.selftrain.committee import choose_landmarks
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
-from napari_pathseg.selftrain.members import Examples, KernelRidge
+from napari_pathseg.selftrain.members import KernelRidge
 from napari_pathseg.selftrain.samples import Samples
 
 _LADDER = np.array([2, 2.5, 3, 4, 5, 6.5, 8])
 # A logistic fit on the development cases: intercept, fine error, gain in separation.
-_ODDS = (3.3, 1.9, 6.6)
+_ODDS = (3.0, 1.9, 6.9)
 _WIDER_SCALES = (16.0, 32.0)
 _CLEARLY_BETTER = 0.7
 _ENOUGH_PLACES = 8
@@ -35,9 +35,13 @@ def infer_scale(samples: Samples, palette: Palette) -> float:
     fine, coarse = (weigh(samples, palette, scale) for scale in _LADDER[[0, -1]])
     evidence = (1, math.log(fine.error), math.log(coarse.separation / fine.separation))
     coarseness = (1 + math.tanh(np.dot(_ODDS, evidence) / 2)) / 2
-    scale = float(_LADDER[round(coarseness * (len(_LADDER) - 1))])
+    # Rounded down: the last rung has no fine features at all, so it needs near certainty.
+    scale = float(_LADDER[int(coarseness * (len(_LADDER) - 0.7))])
     # With few places, a wide view predicts one part of a stroke from the next and proves nothing.
-    if scale == _LADDER[-1] and np.bincount(samples.classes, samples.places).min() >= _ENOUGH_PLACES:
+    if (
+        scale == _LADDER[-1]
+        and np.bincount(samples.classes, samples.places).min() >= _ENOUGH_PLACES
+    ):
         for wider in _WIDER_SCALES:
             candidate = weigh(samples, palette, wider)
             if candidate.error > _CLEARLY_BETTER * coarse.error:
@@ -48,8 +52,8 @@ def infer_scale(samples: Samples, palette: Palette) -> float:
 
 def weigh(samples: Samples, palette: Palette, scale: float) -> Evidence:
     """How well the marks' classes can be told apart at one scale."""
-    points, pool = Embedding.fit(samples, palette, scale).of_samples(samples)
-    marked, n_classes = Examples(points, samples.classes, samples.weights), samples.n_classes
+    marked, pool = Embedding.fit(samples, palette, scale).of_samples(samples)
+    points, n_classes = marked.points, samples.n_classes
     membership = marked.membership(n_classes)
     targets = (membership > 0) - 1 / n_classes
     landmarks = choose_landmarks(marked, pool)

@@ -1,32 +1,24 @@
 """Training a model from marks on one image or several."""
 
-import dataclasses
-import functools
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterable
+from typing import Any
 
 from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.image import Image
-from napari_pathseg.core.placement import layer_kind
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import keywords_from
-from napari_pathseg.core.types import Array
-from napari_pathseg.io.inputs import as_image
+from napari_pathseg.io.inputs import as_image, bare_shape
 from napari_pathseg.selftrain.bank import FeatureBank
-from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.classes import ClassNames, describe_classes
 from napari_pathseg.selftrain.committee import train_committee
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
+from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.imaging import Imaging
 from napari_pathseg.selftrain.marks import Marks, as_marks
-from napari_pathseg.selftrain.members import Examples
 from napari_pathseg.selftrain.model import SelfTrainModel
-from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
+from napari_pathseg.selftrain.result import SelfTrainResults
 from napari_pathseg.selftrain.scale import infer_scale
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 
@@ -70,6 +62,7 @@ def self_train(
 
     Examples
     --------
+    >>> import numpy as np
     >>> image = np.full((40, 60), 30, np.uint8)
     >>> image[:, 30:] = 200
     >>> result = self_train(image, {1: [(20, 10)], 2: [(20, 50)]})
@@ -124,7 +117,7 @@ class SelfTrainer:
         settings = self._settings_with(options)
         marks = self._marks(scribbles)
         banks = self._banks_for(settings)
-        samples, values = gather(banks, marks)
+        samples, values, tiles = gather(banks, marks)
         classes = describe_classes(
             values,
             self._naming["class_names"] if class_names is None else class_names,
@@ -134,9 +127,9 @@ class SelfTrainer:
         scale = settings.scale or infer_scale(samples, palette)
         report("Learning", 0.5)
         embedding = Embedding.fit(samples, palette, scale)
-        points, pool = embedding.of_samples(samples)
+        marked, pool = embedding.of_samples(samples)
         committee, rounds = train_committee(
-            Examples(points, samples.classes, samples.weights),
+            marked,
             pool,
             rounds=settings.rounds,
             speaker=settings.classifier,
@@ -144,9 +137,7 @@ class SelfTrainer:
         model = SelfTrainModel(
             classes, settings, scale, rounds, self._imaging, palette, embedding, committee
         )
-        results: list[SelfTrainResult] = [
-            model.segment(bank.view, own, bank) for bank, own in zip(banks, marks, strict=True)
-        ]
+        results = [model.segment(*each, marked) for each in zip(banks, marks, tiles, strict=True)]
         return SelfTrainResults(tuple(results)) if self._several else results[0]
 
     def _settings_with(self, options: dict[str, Any]) -> SelfTrainSettings:
@@ -180,8 +171,7 @@ def _is_list(value: Any) -> bool:
 
 def _as_marked(image: Any, scribbles: Any) -> Any:
     """Scribbles with as many axes as a bare array show that it is a stack of grey planes."""
-    shape = getattr(scribbles, "shape", ())
-    is_array = not layer_kind(image) and not isinstance(image, Image)
-    if is_array and len(shape) > 2 and shape[-1] > 4 and shape == getattr(image, "shape", None):
+    shape = bare_shape(image)
+    if len(shape) > 2 and shape[-1] > 4 and shape == bare_shape(scribbles):
         return as_image(image, axes=stack_axes(len(shape)))
     return image

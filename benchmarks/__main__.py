@@ -1,0 +1,30 @@
+"""Print the tables of docs/benchmarks.md."""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks import selftrain
+
+SECTIONS = {
+    "selftrain-accuracy": selftrain.accuracy,
+    "selftrain-suggestions": selftrain.suggestions,
+    "selftrain-speed": selftrain.speed,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("prefix", nargs="?", default="", help=f"of {', '.join(SECTIONS)}")
+    prefix = parser.parse_args().prefix
+    data = Path(os.environ.get("PATHSEG_DATA", ""))
+    if not (data / "scribbles").is_dir():
+        parser.error("set PATHSEG_DATA to the data folder that docs/benchmarks.md describes")
+    for name, section in SECTIONS.items():
+        if name.startswith(prefix):
+            table = section(data).to_string(float_format="{:.3f}".format, na_rep="")
+            print(f"\n{name}\n{table}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

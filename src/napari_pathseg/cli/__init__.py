@@ -1,0 +1,1 @@
+"""The ``pathseg`` command. Nothing heavy is imported until a command runs."""

@@ -1,0 +1,65 @@
+"""``pathseg selftrain``."""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from napari_pathseg.cli.batch import Batch, find_images, given_settings
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.settings import ImageSettings
+from napari_pathseg.core.view import View
+from napari_pathseg.io.exports import write_labels, write_overlay
+from napari_pathseg.loading import load, load_selftrain_model
+from napari_pathseg.selftrain.result import SelfTrainResult
+from napari_pathseg.selftrain.settings import SelfTrainSettings
+from napari_pathseg.selftrain.trainer import self_train
+
+OUTPUTS = (".selftrain.pathseg", ".labels.tif", ".overlay.png")
+_OVERLAY_PIXELS = 2048 * 2048
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = given_settings(options, SelfTrainSettings)
+    reading = given_settings(options, ImageSettings)
+    scribbles = options.scribbles or []
+    teachers = {file.resolve() for file in scribbles}
+    files = [f for f in find_images(options.inputs, OUTPUTS) if f.resolve() not in teachers]
+    if len(scribbles) > len(files):
+        raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
+    batch = Batch(files, options.out, OUTPUTS, "areas.csv", options.overwrite)
+    trained = {}
+    if scribbles:
+        marked = files[: len(scribbles)]
+        results = self_train(
+            marked, scribbles, class_names=options.class_names, region=options.region, **settings
+        )
+        model, trained = results.model, dict(zip(marked, results, strict=True))
+    elif settings != reading or options.class_names:
+        raise InputError("A saved model keeps its own classes, scale, rounds and classifier.")
+    else:
+        model = load_selftrain_model(options.model)
+
+    def process(file: Path, stem: Path) -> pd.DataFrame:
+        result = trained.pop(file, None) or model.predict(file, region=options.region, **reading)
+        return write_outputs(result, stem)
+
+    return batch.run(process)
+
+
+def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:
+    """Write the saved file, the labels and the overlay, and return the areas."""
+    saved, labels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
+    result.save(saved)
+    if result.source.is_slide:
+        # Read back what was just computed, or each output would segment the slide again.
+        result = load(saved)
+    write_labels(labels, result.labels, result.source.pixel_size_um)
+    if image := result.source.image:
+        grid = Grid.fitting(result.region.window, _OVERLAY_PIXELS)
+        plane = tuple(length // 2 for length in image.stack)
+        picture = View(image, result.region, grid.step, image.intensity).read(plane, grid.window)
+        colours = {each.value: each.colour for each in result.model.classes}
+        write_overlay(overlay, picture, result.labels_on(grid).plane(plane).compute(), colours)
+    return result.areas.reset_index()

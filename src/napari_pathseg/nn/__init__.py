@@ -1,0 +1,1 @@
+"""The residual networks' shared machinery. Only this package imports torch."""

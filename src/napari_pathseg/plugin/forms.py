@@ -1,0 +1,133 @@
+"""magicgui controls built from settings and from the viewer's layers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, PushButton, Select
+from psygnal import Signal
+
+from napari_pathseg.core.settings import Settings, Spec, specs
+
+_Settings = TypeVar("_Settings", bound=Settings)
+
+
+class SettingsForm(Generic[_Settings]):
+    """One control for each field of a settings class."""
+
+    changed = Signal()
+
+    def __init__(self, settings: type[_Settings]) -> None:
+        self._settings = settings
+        self.controls: dict[str, Any] = {spec.name: _control(spec) for spec in specs(settings)}
+        for control in self.controls.values():
+            control.changed.connect(self._on_change)
+
+    def section(self, *, advanced: bool) -> list[Any]:
+        """The controls in view or those folded away, an algorithm's own first."""
+        chosen = [spec for spec in specs(self._settings) if spec.advanced == advanced]
+        chosen.sort(key=lambda spec: spec.name not in self._settings.__annotations__)
+        return [self.controls[spec.name] for spec in chosen]
+
+    def keywords(self) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        values = {}
+        for spec in specs(self._settings):
+            value = self.controls[spec.name].value
+            if spec.unset and value == _unset_value(spec):
+                value = None
+            elif spec.limits:
+                value = spec.kind(max(value, spec.limits[0]))
+            if value != spec.default:
+                values[spec.name] = value
+        return values
+
+    def show(self, keywords: dict[str, Any]) -> None:
+        """Set every control, without announcing a change."""
+        with self.changed.blocked():
+            for spec in specs(self._settings):
+                value = keywords.get(spec.name, spec.default)
+                self.controls[spec.name].value = _unset_value(spec) if value is None else value
+
+    def _on_change(self) -> None:
+        self.changed.emit()
+
+
+def _unset_value(spec: Spec) -> float:
+    """A spin box shows its special text at its minimum, so "unset" sits just below the range."""
+    low = spec.limits[0] if spec.limits else 0
+    return 0 if low > 0 else low - 1
+
+
+def _control(spec: Spec) -> Any:
+    common: dict[str, Any] = {"name": spec.name, "label": spec.label, "tooltip": spec.description}
+    if spec.choices:
+        return ComboBox(choices=spec.choices, value=spec.default, **common)
+    if spec.limits is None:
+        return CheckBox(value=spec.default, **common)
+    low, high = spec.limits
+    is_fine = spec.kind is float and low < 1
+    box: Any = FloatSpinBox(
+        min=_unset_value(spec) if spec.unset else low,
+        max=high,
+        step=0.05 if is_fine else 1,
+        **common,
+    )
+    box.native.setDecimals(4 if is_fine else int(spec.kind is float))
+    box.native.setSpecialValueText(spec.unset)
+    box.native.setSuffix(f" {spec.unit}".rstrip())
+    box.native.setKeyboardTracking(False)
+    box.value = _unset_value(spec) if spec.default is None else spec.default
+    return box
+
+
+class LayerChoice:
+    """A drop-down, or a list to pick several from, over some of the viewer's layers."""
+
+    #: The user chose something. Showing a new state does not emit it.
+    chosen = Signal()
+
+    def __init__(self, label: str, tooltip: str, *, empty: str = "", several: bool = False) -> None:
+        self._empty, self._several = empty, several
+        self._layers: list[Any] = []
+        self._choices: list[tuple[str, int]] = []
+        # Items hold positions, not layers, so that Qt keeps no deleted layer alive.
+        self.control: Any = (Select if several else ComboBox)(
+            label=label, tooltip=tooltip, choices=lambda _: self._choices
+        )
+        self.control.changed.connect(self._on_change)
+        if several:
+            self.control.max_height = 72
+        else:
+            # Otherwise the longest layer name sets the width of the dock.
+            box = self.control.native
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    @property
+    def layers(self) -> list[Any]:
+        positions = self.control.value if self._several else [self.control.value]
+        return [self._layers[at] for at in positions if at is not None and at >= 0]
+
+    @property
+    def layer(self) -> Any:
+        return next(iter(self.layers), None)
+
+    def show(self, offered: Sequence[Any], chosen: Sequence[Any]) -> None:
+        self._layers = list(offered)
+        self._choices = [(self._empty, -1)] * bool(self._empty)
+        self._choices += [(layer.name, at) for at, layer in enumerate(offered)]
+        positions = [at for at, layer in enumerate(offered) if layer in chosen]
+        with self.chosen.blocked():
+            self.control.reset_choices()
+            if self._several:
+                self.control.value = positions
+            elif self._choices:
+                self.control.value = positions[0] if positions else self._choices[0][1]
+
+    def _on_change(self) -> None:
+        self.chosen.emit()
+
+
+def button(text: str, tooltip: str, action: Callable[[], None]) -> Any:
+    control = PushButton(text=text, tooltip=tooltip)
+    control.native.clicked.connect(lambda: action())
+    return control

@@ -1,0 +1,105 @@
+"""The layer adapter: putting results into the viewer, on top of their source."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.placement import Placement, layer_kind
+from napari_pathseg.core.types import AnyArray, Array
+from napari_pathseg.plugin import links
+
+#: The events that move a layer.
+PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
+
+
+@dataclass(frozen=True)
+class LayerSpec:
+    """A layer to be, ready to hand from a worker thread to the viewer."""
+
+    role: str
+    kind: str
+    name: str
+    data: AnyArray
+    #: Where the data's samples lie on the image. Points and shapes use its full-resolution pixels.
+    grid: Grid = field(default=Grid((1, 1)))
+    style: dict[str, Any] = field(default_factory=dict)
+
+    def layer_data(self, placement: Placement, work: Any = None) -> tuple[Any, dict[str, Any], str]:
+        """As a reader returns it, placed on an image that lies at `placement`."""
+        keywords = {"name": self.name, **self.style, **_keywords(placement.on(self.grid))}
+        if work is not None:
+            keywords["metadata"] = {links.KEY: (links.Link(work, self.role, self.grid),)}
+        return self.data, keywords, self.kind
+
+
+def _keywords(placement: Placement) -> dict[str, Any]:
+    keywords: dict[str, Any] = {name: np.array(value) for name, value in vars(placement).items()}
+    return keywords | {"units": tuple(placement.units), "axis_labels": tuple(placement.axis_labels)}
+
+
+def add(viewer: Any, spec: LayerSpec, placement: Placement, work: Any = None) -> Any:
+    data, keywords, kind = spec.layer_data(placement, work)
+    return getattr(viewer, f"add_{kind}")(data, **keywords)
+
+
+def place(layer: Any, placement: Placement) -> None:
+    """Give a layer a whole transform, touching only what differs: each change redraws it."""
+    current = _keywords(Placement.of(layer))
+    for name, value in _keywords(placement).items():
+        if not np.array_equal(current[name], value):
+            setattr(layer, name, value)
+
+
+def image_specs(image: Image, name: str) -> list[LayerSpec]:
+    """The layers that show an image: one, or one for each channel."""
+
+    def pyramid(levels: Sequence[AnyArray]) -> AnyArray:
+        return list(levels) if len(levels) > 1 else levels[0]
+
+    if not image.axes.endswith("C"):
+        return [
+            LayerSpec("image", "image", name, pyramid(image.levels), style={"rgb": image.is_rgb})
+        ]
+    colours = ("blue", "green", "magenta", "yellow", "cyan", "red")
+    return [
+        LayerSpec(
+            "channel" if index else "image",
+            "image",
+            image.channel_names[index] if image.channel_names else f"{name} [{index}]",
+            pyramid([level[..., index] for level in image.levels]),
+            style={"rgb": False, "colormap": colours[index % len(colours)], "blending": "additive"},
+        )
+        for index in range(image.n_channels)
+    ]
+
+
+def of_kind(viewer: Any, kind: str) -> list[Any]:
+    return [layer for layer in viewer.layers if layer_kind(layer) == kind]
+
+
+@contextmanager
+def keeping_selection(viewer: Any) -> Iterator[None]:
+    """A new layer takes the selection, and with it the brush, out of the user's hand."""
+    selected = list(viewer.layers.selection)
+    modes = [layer.mode for layer in selected]
+    yield
+    if selected != list(viewer.layers.selection):
+        viewer.layers.selection.clear()
+        for layer, mode in zip(selected, modes, strict=True):
+            if layer in viewer.layers:
+                viewer.layers.selection.add(viewer.layers[viewer.layers.index(layer)])
+                layer.mode = mode
+
+
+def go_to(viewer: Any, layer: Any, point: Array) -> None:
+    """Centre the view on a point in a layer's data coordinates, on its plane."""
+    world = layer.data_to_world(point)
+    first = viewer.dims.ndim - len(world)
+    for axis, position in enumerate(world[:-2], first):
+        viewer.dims.set_point(axis, position)
+    viewer.scene.camera.center = tuple(world[-2:])

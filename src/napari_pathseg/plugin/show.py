@@ -1,0 +1,46 @@
+"""Showing a result from the console."""
+
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.plugin import layers
+from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
+from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
+
+
+def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
+    """Add a result's layers to a viewer, and return them.
+
+    Parameters
+    ----------
+    viewer
+        By default the current one. If there is none, a new one opens, with the image too.
+    like
+        The Image layer to lie on. By default, the layer that the result came from, if any.
+    """
+    import napari
+
+    if not isinstance(result, SelfTrainResult | SelfTrainResults):
+        raise InputError(f"A {type(result).__name__} cannot be shown. Give a result.")
+    viewer = viewer or napari.current_viewer()
+    with_image = viewer is None
+    viewer = viewer or napari.Viewer()
+    added = []
+    for each in result if isinstance(result, SelfTrainResults) else [result]:
+        source = each.source
+        name = Path(source.path).stem if source.path else "Image"
+        placement = source.placement or Placement.plain(len(source.shape))
+        if like is not None:
+            image = as_image(like, channel_axis=each.model.settings.channel_axis)
+            if image.shape != source.shape:
+                raise InputError(
+                    f"The result has shape {source.shape} but {like.name!r} has {image.shape}. "
+                    "Give the layer that it was made from."
+                )
+            name, placement = like.name, image.placement or placement
+        specs = layers.image_specs(source.image, name) if with_image and source.image else []
+        added += [layers.add(viewer, spec, placement) for spec in specs + result_specs(each, name)]
+    return added

@@ -1,0 +1,186 @@
+"""What all the widgets have in common."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import Container
+from napari.utils import progress
+from napari.utils.notifications import notification_manager, show_warning
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtGui import QIcon
+from qtpy.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QProgressBar,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.plugin.forms import button
+from napari_pathseg.plugin.jobs import JobRunner
+from napari_pathseg.plugin.script import Call, script
+
+
+class ToolWidget(QWidget):
+    """A scrolling form over a status line, with a job runner, progress, Cancel and dialogs."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer = viewer
+        self.runner = JobRunner(self)
+        self.runner.progressed.connect(self._show_progress)
+        self.runner.idle.connect(self._hide_progress)
+        self._activity: Any = None
+        self._connections: list[tuple[Any, Callable[..., None]]] = []
+        self._containers: list[Any] = []
+        self._needs: dict[Any, str] = {}
+
+        page = QWidget()
+        self.form = QVBoxLayout(page)
+        self.form.setContentsMargins(0, 0, 4, 0)
+        scroll = QScrollArea()
+        scroll.setWidget(page)
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.status = QLabel()
+        self.status.setWordWrap(True)
+        self.status.setTextFormat(Qt.TextFormat.PlainText)
+        self._bar = QProgressBar()
+        self.cancel_button = button("Cancel", "Stop. The last result stays.", self.cancel)
+        self._progress_row = row(self._bar, self.cancel_button)
+        self._progress_row.hide()
+        layout = QVBoxLayout(self)
+        for part in (scroll, self.status, self._progress_row):
+            layout.addWidget(part)
+        self.setMinimumWidth(340)
+
+    def labelled(self, controls: Sequence[Any]) -> QWidget:
+        container: Any = Container()
+        # Only controls that are added afterwards get their labels aligned.
+        container.extend(controls)
+        container.margins = (0, 0, 0, 0)
+        self._containers.append(container)
+        widget: QWidget = container.native
+        return widget
+
+    def folded(self, controls: Sequence[Any]) -> QWidget:
+        section = QCollapsible("More settings…", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        if layout := section.layout():
+            layout.setContentsMargins(0, 0, 0, 0)
+        section.addWidget(self.labelled(controls))
+        return section
+
+    def enable(self, control: Any, needs: str) -> None:
+        """Enable a control, or, if it `needs` something, disable it and say what."""
+        tooltip = self._needs.setdefault(control, control.tooltip)
+        control.enabled = not needs
+        control.tooltip = f"{tooltip}\nNeeds {needs}." if needs else tooltip
+
+    def listen(self, emitter: Any, callback: Callable[..., None]) -> None:
+        """Connect to a napari event for as long as the widget is open."""
+        emitter.connect(callback)
+        self._connections.append((emitter, callback))
+
+    def start(
+        self,
+        key: Hashable,
+        work: Callable[[], Any],
+        on_done: Callable[[Any], None],
+        on_error: Callable[[BaseException], None] | None = None,
+    ) -> None:
+        self.runner.submit(key, work, on_done, on_error or self.complain)
+
+    def cancel(self) -> None:
+        self.runner.cancel()
+        self.status.setText("Cancelled.")
+
+    def complain(self, error: BaseException) -> None:
+        self.status.setText(str(error))
+        if isinstance(error, InputError):
+            show_warning(str(error))
+        else:
+            notification_manager.receive_error(type(error), error, error.__traceback__)
+
+    def copy_script(self, call: Call) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(script(call))
+        self.status.setText("Copied. Paste it into napari's console.")
+
+    def ask_to_open(self, title: str, suffix: str) -> Path | None:
+        name, _ = QFileDialog.getOpenFileName(self, title, "", f"*{suffix}")
+        return Path(name) if name else None
+
+    def ask_to_save(self, title: str, stem: str, suffix: str) -> Path | None:
+        name, _ = QFileDialog.getSaveFileName(self, title, stem + suffix, f"*{suffix}")
+        if not name or name.endswith(suffix):
+            return Path(name) if name else None
+        # The dialog asked about overwriting the name as typed, not this one.
+        path = Path(name.removesuffix(".pathseg") + suffix)
+        question = f"{path.name} exists. Replace it?"
+        yes = QMessageBox.StandardButton.Yes
+        return (
+            path
+            if not path.exists() or QMessageBox.question(self, title, question) == yes
+            else None
+        )
+
+    def shut_down(self) -> None:
+        """Stop reacting to the viewer."""
+        for emitter, callback in self._connections:
+            emitter.disconnect(callback)
+        self._connections.clear()
+        self._hide_progress()
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari closes a dock by taking its widget out; Python may keep that alive long after.
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.shut_down()
+        return super().event(event)
+
+    def _show_progress(self, step: str, fraction: float) -> None:
+        percent = round(100 * fraction)
+        if self._activity is None:
+            self._activity = progress(total=100, desc=step)
+        if (self._bar.value(), self._bar.format()) != (percent, step):
+            self._bar.setValue(percent)
+            self._bar.setFormat(step)
+            self._activity.set_description(step)
+            self._activity.update(percent - self._activity.n)
+        self._progress_row.show()
+
+    def _hide_progress(self) -> None:
+        self._progress_row.hide()
+        if self._activity is not None:
+            activity, self._activity = self._activity, None
+            activity.close()
+
+
+def row(*parts: Any) -> QWidget:
+    """Qt widgets and magicgui controls, side by side."""
+    widget = QWidget()
+    layout = QHBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        layout.addWidget(getattr(part, "native", part))
+    return widget
+
+
+def guarded(action: Callable[..., None]) -> Callable[..., None]:
+    """Turn bad input in a widget's action into a notification."""
+
+    @functools.wraps(action)
+    def run(widget: ToolWidget, *arguments: Any, **keywords: Any) -> None:
+        try:
+            action(widget, *arguments, **keywords)
+        except InputError as error:
+            widget.complain(error)
+
+    return run

@@ -1,0 +1,132 @@
+"""Making and updating the layers of a piece of work."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from napari_pathseg.core import tiling
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.types import Array
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.widgets.selftrain import specs
+from napari_pathseg.plugin.widgets.selftrain.request import Inputs
+from napari_pathseg.plugin.widgets.selftrain.work import INPUT_ROLES, Work
+from napari_pathseg.selftrain.marks import CLASS_FEATURE
+
+_NAPARI_BRUSH = 10
+
+
+class Canvas:
+    """The widget's hand in the viewer. It never replaces the data of a layer of marks."""
+
+    def __init__(self, viewer: Any, inputs: Inputs) -> None:
+        self._viewer, self._inputs = viewer, inputs
+
+    def name(self, work: Work) -> str:
+        return str(work.layer(self._viewer, "image").name)
+
+    def take_brush(self, work: Work, value: int) -> None:
+        """Start painting class `value`, making the layer if need be."""
+        layer = work.layer(self._viewer, "strokes")
+        if layer is None:
+            image = self._inputs.image(work)
+            # napari cannot paint a pyramid, and a slide's full size would not fit in memory.
+            grid = Grid.fitting(Grid(image.size).window, tiling.ONE_PIECE)
+            if grid.step > 1:
+                grid = Grid.fitting(self._inputs.region(work).window, tiling.ONE_PIECE)
+            layer = self._add(
+                work, specs.strokes_spec(self.name(work), grid, image.stack, work.classes)
+            )
+        if layer.multiscale:
+            raise InputError(f"napari cannot paint in {layer.name!r}. Set Strokes to a new layer.")
+        if layer.brush_size == _NAPARI_BRUSH:
+            layer.brush_size = specs.marker_size(layer.data.shape)
+        self._take(work, layer, "paint", value)
+
+    def take_pointer(self, work: Work, value: int) -> None:
+        """Start clicking class `value`, making the layer if need be."""
+        layer = work.layer(self._viewer, "clicks")
+        if layer is None:
+            shape = self._inputs.image(work).shape
+            none = np.empty((0, len(shape))), np.empty(0)
+            layer = self._add(work, specs.clicks_spec(self.name(work), shape, *none, work.classes))
+        self._take(work, layer, "add", value)
+
+    def set_class(self, work: Work, value: int) -> None:
+        """The class of the next stroke or click."""
+        for layer in work.layers(self._viewer, "strokes"):
+            layer.selected_label = value
+        for layer in work.layers(self._viewer, "clicks"):
+            if CLASS_FEATURE in layer.features:
+                layer.selected_data = set()
+                layer.feature_defaults = layer.feature_defaults.assign(**{CLASS_FEATURE: value})
+                layer.current_face_color = specs.click_colours(np.array([value]), work.classes)[0]
+
+    def recolour(self, work: Work) -> None:
+        colours = {f"probability {each.value}": each.colour for each in work.classes}
+        for layer, link in links.linked(self._viewer.layers, work):
+            if link.role in ("strokes", "labels"):
+                selected = layer.selected_label
+                layer.colormap = specs.class_colormap(work.classes)
+                layer.selected_label = selected
+            elif link.role == "clicks" and len(layer.data) and CLASS_FEATURE in layer.features:
+                layer.face_color = specs.click_colours(layer.features[CLASS_FEATURE], work.classes)
+            elif link.role in colours:
+                layer.colormap = specs.fading(colours[link.role])
+
+    def show_result(self, work: Work, outputs: Sequence[LayerSpec]) -> None:
+        """Update the result's layers in place, add the missing ones and remove the rest."""
+        wanted = {spec.role for spec in outputs}
+        with layers.keeping_selection(self._viewer):
+            for layer, link in links.linked(self._viewer.layers, work):
+                is_stale = link.role not in wanted or layer.ndim != self._placement(work).ndim
+                if link.role not in INPUT_ROLES and is_stale:
+                    self._viewer.layers.remove(layer)
+            for spec in outputs:
+                self._put(work, spec)
+
+    def point_at(self, work: Work, place: Array) -> None:
+        spec = specs.suggestion_spec(self.name(work), self._inputs.image(work).shape, place)
+        with layers.keeping_selection(self._viewer):
+            layer = self._put(work, spec)
+        layers.go_to(self._viewer, layer, place)
+
+    def follow_image(self, work: Work) -> None:
+        """Move the layers that the plugin placed to where their image now lies."""
+        placement = self._placement(work)
+        for layer, link in links.linked(self._viewer.layers, work):
+            if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
+                layers.place(layer, placement.on(link.grid))
+
+    def _placement(self, work: Work) -> Placement:
+        image = self._inputs.image(work)
+        return image.placement or Placement.plain(len(image.shape))
+
+    def _add(self, work: Work, spec: LayerSpec) -> Any:
+        return layers.add(self._viewer, spec, self._placement(work), work)
+
+    def _put(self, work: Work, spec: LayerSpec) -> Any:
+        layer = work.layer(self._viewer, spec.role)
+        if layer is None:
+            layer = self._add(work, spec)
+            stack = self._viewer.layers
+            marks = [stack.index(each) for each in work.mark_layers(self._viewer)]
+            if marks and min(marks) > stack.index(work.layer(self._viewer, "image")):
+                stack.move(stack.index(layer), min(marks))
+        else:
+            layer.data = spec.data
+            layers.place(layer, self._placement(work).on(spec.grid))
+            links.link(layer, work, spec.role, spec.grid)
+        # The next update would wipe out any edit. A duplicate of the layer can be edited.
+        layer.editable = False
+        return layer
+
+    def _take(self, work: Work, layer: Any, mode: str, value: int) -> None:
+        layer.visible = True
+        self._viewer.layers.selection.active = layer
+        layer.mode = mode
+        self.set_class(work, value)

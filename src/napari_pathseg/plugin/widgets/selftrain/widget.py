@@ -1,0 +1,264 @@
+"""The self-training widget: what its controls and the viewer's events do."""
+
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QTimer
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.io.exports import write_table
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
+from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
+from napari_pathseg.plugin.widgets.selftrain.controls import Controls
+from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
+from napari_pathseg.plugin.widgets.selftrain.work import Work, is_output, work_of
+from napari_pathseg.selftrain.classes import LabelClass
+
+# Long enough to gather the several events of one action into one update.
+_SETTLE_MS = 10
+_MARK_EVENTS = ("paint", "set_data", "data", "features", *layers.PLACEMENT_EVENTS)
+
+
+class SelfTrainWidget(ToolWidget):
+    """Paint a few strokes, and the segmentation follows."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.work: Work | None = None
+        self.segmenter = Segmenter(self, self._show_state)
+        self.inputs, self.canvas = self.segmenter.inputs, self.segmenter.canvas
+        self.controls = Controls(
+            self,
+            {
+                "Paint": self.paint,
+                "Click": self.click,
+                "Add class": self.add_class,
+                "Remove": self.remove_class,
+                "Run": self.run,
+                "Next suggestion": self.suggest,
+                "Open model…": self.open_model,
+                "Apply model": self.apply_model,
+                "Save…": self.save,
+                "Export areas…": self.export_areas,
+                "Copy as Python": self.copy,
+            },
+        )
+        self._connect_controls()
+        self._watched: set[Any] = set()
+        self._layers_timer = self._deferred(self._on_layers_settled)
+        self._live_timer = self._deferred(self._update_live)
+        events = self.viewer.layers.events
+        for emitter in (events.inserted, events.removed, events.moved):
+            self.listen(emitter, self._on_layers_changed)
+        self._on_layers_settled()
+
+    def _connect_controls(self) -> None:
+        controls = self.controls
+        controls.image.chosen.connect(self._on_image_chosen)
+        for choice in controls.layers.values():
+            choice.chosen.connect(self._on_layer_chosen)
+        controls.classes.picked.connect(self._on_class_picked)
+        controls.classes.edited.connect(self._on_classes_edited)
+        controls.settings.changed.connect(self._on_settings_changed)
+        controls.together.native.clicked.connect(self._on_settings_changed)
+        controls.live.changed.connect(self._on_marks_changed)
+        for extra in controls.extras.values():
+            extra.changed.connect(self._on_extras_changed)
+
+    # The buttons
+
+    @guarded
+    def paint(self) -> None:
+        self.canvas.take_brush(self._current, self.controls.classes.value)
+
+    @guarded
+    def click(self) -> None:
+        self.canvas.take_pointer(self._current, self.controls.classes.value)
+
+    def add_class(self) -> None:
+        value = self._current.classes[-1].value + 1
+        self._current.include([value])
+        self._on_classes_edited(self._current.classes)
+        self.controls.classes.select(value)
+        self._on_class_picked(value)
+
+    @guarded
+    def remove_class(self) -> None:
+        work, value = self._current, self.controls.classes.value
+        if value in self.inputs.marks(work).values:
+            raise InputError(f"Class {value} still has marks. Erase them first.")
+        self._on_classes_edited(tuple(each for each in work.classes if each.value != value))
+        self.canvas.set_class(work, self.controls.classes.value)
+
+    @guarded
+    def run(self) -> None:
+        # Pixels changed in place announce nothing, so Run always reads them afresh.
+        self.inputs.forget()
+        self.segmenter.train(self._current)
+
+    @guarded
+    def suggest(self) -> None:
+        self.segmenter.next_suggestion(self._current)
+
+    @guarded
+    def save(self, path: Path | None = None) -> None:
+        name = self.canvas.name(self._current)
+        if path := path or self.ask_to_save("Save the work", name, SELFTRAIN_SUFFIX):
+            self.segmenter.save(self._current, path)
+
+    @guarded
+    def export_areas(self, path: Path | None = None) -> None:
+        result, name = self._current.result, self.canvas.name(self._current)
+        if result and (path := path or self.ask_to_save("Export areas", f"{name} areas", ".csv")):
+            write_table(path, result.areas.reset_index())
+            self.status.setText(f"Wrote {path.name}.")
+
+    @guarded
+    def copy(self) -> None:
+        work = self._current
+        self.copy_script(
+            work.applied or self.inputs.training_call(work, self.inputs.training(work))
+        )
+
+    @guarded
+    def open_model(self, path: Path | None = None) -> None:
+        if path := path or self.ask_to_open("Open a model", SELFTRAIN_SUFFIX):
+            self.segmenter.open_model(self._current, path)
+
+    @guarded
+    def apply_model(self) -> None:
+        self.segmenter.apply_model(self._current)
+
+    # The other controls
+
+    @property
+    def _current(self) -> Work:
+        if self.work is None:
+            raise InputError("There is no image. Open one first.")
+        return self.work
+
+    def _on_image_chosen(self) -> None:
+        layer, previous = self.controls.image.layer, self.work
+        self.work = layer and work_of(layer, "image")
+        if layer is not None and self.work is None:
+            self.work = previous.for_another_image() if previous else Work()
+            links.link(layer, self.work, "image")
+        if self.work and self.work is not previous:
+            self.segmenter.adopt(self.work)
+            self.status.setText(
+                "Choose a class and paint a stroke of it, for at least two classes."
+            )
+        self._show_state()
+        self._on_marks_changed()
+
+    def _on_layer_chosen(self) -> None:
+        work = self._current
+        for role, choice in self.controls.layers.items():
+            for layer in choice.layers if role in ("strokes", "clicks") else []:
+                # Marks that were saved for an image that has moved bring their classes along.
+                if (owner := work_of(layer, role)) and owner.layer(self.viewer, "image") is None:
+                    work.classes = owner.classes
+                    links.unlink(layer, owner)
+            work.assign(self.viewer, role, choice.layers)
+        self._on_classes_edited(work.classes)
+        self._on_marks_changed()
+
+    @guarded
+    def _on_class_picked(self, value: int) -> None:
+        clicking = self.viewer.layers.selection.active in self._current.layers(
+            self.viewer, "clicks"
+        )
+        (self.canvas.take_pointer if clicking else self.canvas.take_brush)(self._current, value)
+
+    def _on_classes_edited(self, classes: tuple[LabelClass, ...]) -> None:
+        self.segmenter.set_classes(self._current, classes)
+        self._show_state()
+
+    def _on_settings_changed(self) -> None:
+        if self.work:
+            self.work.options = self.controls.settings.keywords()
+            self.segmenter.set_together(self.work, self.controls.together.value)
+            self._on_marks_changed()
+
+    def _on_extras_changed(self) -> None:
+        self.segmenter.extras = [name for name, box in self.controls.extras.items() if box.value]
+        if self.work:
+            self.segmenter.redraw(self.work)
+
+    # The viewer's events
+
+    def _deferred(self, action: Any) -> QTimer:
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.setInterval(_SETTLE_MS)
+        timer.timeout.connect(action)
+        return timer
+
+    def _on_layers_changed(self) -> None:
+        if self.work and self.work.layer(self.viewer, "image") is None:
+            self._on_layers_settled()
+        self._layers_timer.start()
+
+    def _on_layers_settled(self) -> None:
+        images = [layer for layer in layers.of_kind(self.viewer, "Image") if not is_output(layer)]
+        present = {layer.unique_id: layer for layer in self.viewer.layers}
+        new = [layer for key, layer in present.items() if key not in self._watched]
+        if self._watched - present.keys():
+            self.segmenter.drop_deleted()
+        self._watched = set(present)
+        for layer in new:
+            self._watch(layer)
+        # Work that has just been reopened comes first; else stay with the image in hand.
+        reopened = [layer for layer in new if layer in images and work_of(layer, "image")]
+        current = self.work.layers(self.viewer, "image") if self.work else []
+        self.controls.image.show(images, (reopened or current or images)[-1:])
+        self._on_image_chosen()
+
+    def _watch(self, layer: Any) -> None:
+        self.listen(layer.events.name, self._on_layers_changed)
+        if layer in layers.of_kind(self.viewer, "Image"):
+            for name in () if is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
+                self.listen(layer.events[name], self._on_image_changed)
+        elif not is_output(layer):
+            for name in _MARK_EVENTS:
+                if name in layer.events:
+                    self.listen(layer.events[name], self._on_marks_changed)
+            if "selected_label" in layer.events:
+                self.listen(layer.events.selected_label, self._on_label_selected)
+
+    @guarded
+    def _on_image_changed(self, event: Any) -> None:
+        self.inputs.forget()
+        if work := work_of(event.source, "image"):
+            self.canvas.follow_image(work)
+        self._on_marks_changed()
+
+    def _on_label_selected(self, event: Any) -> None:
+        if self.work and work_of(event.source, "strokes") is self.work:
+            self.controls.classes.select(event.source.selected_label)
+
+    def _on_marks_changed(self) -> None:
+        self._live_timer.start()
+
+    def _update_live(self) -> None:
+        if self.controls.live.value and self.work:
+            self.segmenter.train_if_changed(self.work)
+
+    @property
+    def settled(self) -> bool:
+        """Whether everything that the user did has taken effect."""
+        return not (
+            self.runner.busy or self._live_timer.isActive() or self._layers_timer.isActive()
+        )
+
+    def shut_down(self) -> None:
+        self._live_timer.stop()
+        self._layers_timer.stop()
+        self.segmenter.stop()
+        super().shut_down()
+
+    def _show_state(self) -> None:
+        self.controls.show(self.work, has_model=self.segmenter.model is not None)
+        if self.work is None:
+            self.status.setText("Open an image to begin.")

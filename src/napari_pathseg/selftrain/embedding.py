@@ -20,7 +20,7 @@ _PROFILES: dict[int, dict[int, tuple[float, float]]] = {
     32: {4: (1, 0), 5: (15, 1), 6: (15, 5), 7: (1, 2)},
 }
 _GAIN = 0.003
-_DIMENSIONS = 20
+_DIMENSIONS = 32
 # Evens out the principal axes, so that brightness does not drown faint but telling ones.
 _WHITENING = 10.0
 # With few marks the mutual information is noisy, so even a feature with none keeps some weight.

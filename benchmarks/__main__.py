@@ -4,12 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import selftrain
+from benchmarks import evaluator, selftrain
 
 SECTIONS = {
     "selftrain-accuracy": selftrain.accuracy,
     "selftrain-suggestions": selftrain.suggestions,
     "selftrain-speed": selftrain.speed,
+    "evaluator-observers": evaluator.second_observers,
+    "evaluator-speed": evaluator.speed,
+    "evaluator-growth": evaluator.growth,
 }
 
 

@@ -42,9 +42,8 @@ def load_cases(data: Path) -> list[Case]:
 
 
 def mean_iou(labels: ndarray, truth: ndarray) -> float:
-    labels, truth = labels[truth > 0], truth[truth > 0]
-    pairs = [(labels == value, truth == value) for value in np.unique(truth)]
-    return float(np.mean([(one & other).sum() / (one | other).sum() for one, other in pairs]))
+    scores = ps.evaluate_segmentation(labels, truth, classes="same", ignore=0, metrics=["iou"])
+    return float(scores.means.loc["macro", "iou"])
 
 
 def mean_by_kind(cases: list[Case], labels_of: Callable[[Case], ndarray]) -> pd.Series:

@@ -1,25 +1,49 @@
 from .core.errors import Cancelled, InputError
 from .core.image import Image
 from .core.progress import Monitor, watching
-from .io.files import read_image, read_mask
+from .io.annotations import Annotations, read_annotations
+from .io.files import read_image
 from .io.inputs import as_image
+from .io.masks import read_mask
 from .loading import load
+from .metrics.clusters import evaluate_clusters
+from .metrics.detections import evaluate_detections
+from .metrics.folders import evaluate_folders
+from .metrics.images import background_variance, noise_variance
+from .metrics.instances import evaluate_instances
+from .metrics.report import Report
+from .metrics.results import ClusterScores, DetectionScores, InstanceScores, SegmentationScores
+from .metrics.segmentation import evaluate_segmentation
 from .plugin.show import show
 from .selftrain.model import SelfTrainModel
 from .selftrain.result import SelfTrainResult, SelfTrainResults
 from .selftrain.trainer import SelfTrainer, self_train
 
 __all__ = [
+    "Annotations",
     "Cancelled",
+    "ClusterScores",
+    "DetectionScores",
     "Image",
     "InputError",
+    "InstanceScores",
     "Monitor",
+    "Report",
+    "SegmentationScores",
     "SelfTrainModel",
     "SelfTrainResult",
     "SelfTrainResults",
     "SelfTrainer",
     "as_image",
+    "background_variance",
+    "evaluate_clusters",
+    "evaluate_detections",
+    "evaluate_folders",
+    "evaluate_instances",
+    "evaluate_segmentation",
     "load",
+    "noise_variance",
+    "read_annotations",
     "read_image",
     "read_mask",
     "self_train",

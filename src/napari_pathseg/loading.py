@@ -9,11 +9,17 @@ from napari_pathseg.core.types import PathLike
 from napari_pathseg.selftrain.model import MODEL_KIND, SelfTrainModel
 from napari_pathseg.selftrain.result import RESULT_KIND, results_from_tree
 
+
+def _scores(tree: Any, file: Path) -> Any:
+    from napari_pathseg.metrics.results import scores_from_tree
+
+    return scores_from_tree(tree)
+
+
 _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
     MODEL_KIND: lambda tree, file: SelfTrainModel.from_tree(tree),
-    RESULT_KIND: lambda tree, file: results_from_tree(
-        tree, SelfTrainModel.from_tree(tree["model"]), file
-    ),
+    "evaluation": _scores,
+    RESULT_KIND: lambda tree, file: results_from_tree(tree, SelfTrainModel.from_tree, file),
 }
 
 
@@ -22,10 +28,10 @@ def load(path: PathLike) -> Any:
     return container.read(path, _BUILDERS)
 
 
-def load_selftrain_model(path: PathLike) -> SelfTrainModel:
-    """The model in a saved file, whether it was saved alone or with its results."""
-    builders: dict[str, Callable[[Any, Path], SelfTrainModel]] = {
-        MODEL_KIND: _BUILDERS[MODEL_KIND],
-        RESULT_KIND: lambda tree, file: SelfTrainModel.from_tree(tree["model"]),
+def load_selftrain_model(path: PathLike) -> tuple[SelfTrainModel, bool]:
+    """The model in a saved file, and whether it was saved alone or with its results."""
+    builders: dict[str, Callable[[Any, Path], tuple[SelfTrainModel, bool]]] = {
+        MODEL_KIND: lambda tree, file: (SelfTrainModel.from_tree(tree), True),
+        RESULT_KIND: lambda tree, file: (SelfTrainModel.from_tree(tree["model"]), False),
     }
     return container.read(path, builders)

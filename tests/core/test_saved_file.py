@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import PIL.Image
 import pytest
 import scenes
+import tifffile
 
 import napari_pathseg as ps
 from napari_pathseg.core import container
@@ -57,7 +59,8 @@ def test_an_image_file_is_linked_followed_and_checked(scene, tmp_path):
     result.save(folder / "work")
     folder = folder.rename(tmp_path / "moved")
     assert ps.load(folder / "work").source.image.path == folder / "a.png"
-    PIL.Image.fromarray(scene.image[::-1]).save(folder / "a.png")
+    scene.image[1, 1] ^= 1
+    PIL.Image.fromarray(scene.image).save(folder / "a.png")
     loaded = ps.load(folder / "work")
     assert loaded.source.image is None
     assert np.array_equal(loaded.labels, result.labels)
@@ -144,3 +147,38 @@ def test_an_array_that_we_did_not_write_is_refused(saved, claim):
     rewrite(saved, altered)
     with pytest.raises(ps.InputError, match="damaged"):
         ps.load(saved)
+
+
+def test_saving_never_replaces_a_picture(result, scene, tmp_path):
+    PIL.Image.fromarray(scene.image).save(tmp_path / "a.png")
+    with pytest.raises(ps.InputError, match="another kind of file"):
+        result.save(tmp_path / "a.png")
+    assert np.array_equal(ps.read_image(tmp_path / "a.png").levels[0], scene.image)
+
+
+def test_large_pixels_survive_being_saved_again(scene, shrink_memory, monkeypatch, tmp_path):
+    shrink_memory()
+    monkeypatch.setattr(container, "_EAGER_BYTES", 300_000)
+    scene = scenes.discs((400, 600))
+    ps.self_train(scene.image, scene.scribbles).save(tmp_path / "first")
+    ps.load(tmp_path / "first").save(tmp_path / "second")
+    assert np.array_equal(ps.load(tmp_path / "second").source.image.levels[0], scene.image)
+
+
+def test_a_file_read_with_a_channel_axis_is_still_linked(tmp_path):
+    scene = scenes.fluorescence(2)
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(scene.image, -1, 0), photometric="minisblack")
+    ps.self_train(tmp_path / "a.tif", scene.scribbles, channel_axis=0).save(tmp_path / "work")
+    image = ps.load(tmp_path / "work").source.image
+    assert (image.path, image.axes) == (tmp_path / "a.tif", "YXC")
+
+
+def test_files_of_format_version_1_keep_their_meaning():
+    """Never regenerate these. If this fails, the change needs a migration."""
+    folder = Path(__file__).parents[1] / "saved"
+    loaded, scores = ps.load(folder / "v1.selftrain.pathseg"), ps.load(folder / "v1.eval.pathseg")
+    again = loaded.model.predict(loaded.source.image).probabilities
+    assert np.abs(again - loaded.probabilities)[loaded.probabilities % 1 > 0].max() < 0.01
+    assert loaded.model.class_names == {1: "Stroma", 2: "Nuclei"}
+    assert ps.self_train(loaded.source.image, {3: [(1, 1)]}, base=loaded.model).labels[1, 1] == 3
+    assert (scores.table.loc[1, "dice"], scores.error_map.tolist()) == (0.5, [[0, 2, 1, 3]])

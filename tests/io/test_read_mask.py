@@ -52,3 +52,16 @@ def test_drives_second_observer(data):
     mask = ps.read_mask(data / "retina" / name)
     assert mask.shape == (584, 565)
     assert 0.05 < (mask > 0).mean() < 0.15
+
+
+@pytest.mark.parametrize(
+    "colours",
+    [
+        [(255, 255, 255), (255, 0, 0), (0, 255, 0)],
+        [(255, 255, 255, 0), (255, 0, 0, 255), (0, 255, 0, 255)],
+        [(0, 0, 0, 0), (0, 0, 0, 255), (255, 255, 255, 255)],
+    ],
+)
+def test_a_white_or_clear_background_is_unlabelled(scene, tmp_path, colours):
+    PIL.Image.fromarray(np.uint8(colours)[scene.scribbles]).save(tmp_path / "strokes.png")
+    assert np.array_equal(ps.read_mask(tmp_path / "strokes.png"), scene.scribbles)

@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 from npe2 import PluginManifest
+from qtpy.QtWidgets import QApplication
 
 from napari_pathseg.plugin.widgets import base
 from napari_pathseg.plugin.widgets.selftrain.widget import SelfTrainWidget
@@ -15,8 +16,8 @@ class User:
     def __init__(self, viewer, qtbot):
         self.viewer, self.qtbot, self.warnings = viewer, qtbot, []
 
-    def open_widget(self):
-        self.widget = SelfTrainWidget(self.viewer)
+    def open_widget(self, widget=SelfTrainWidget):
+        self.widget = widget(self.viewer)
         self.controls = self.widget.controls
         self.viewer.window.add_dock_widget(self.widget)
 
@@ -54,6 +55,12 @@ class User:
     def layer(self, role):
         return self.widget.work.layer(self.viewer, role)
 
+    def copied_result(self):
+        self.press("Copy as Python")
+        names = {"viewer": self.viewer}
+        exec(QApplication.clipboard().text(), names)
+        return names["result"]
+
     @property
     def labels(self):
         return self.layer("labels").data
@@ -64,7 +71,7 @@ class User:
 
 
 @pytest.fixture
-def user(make_napari_viewer_proxy, qtbot, monkeypatch):
+def person(make_napari_viewer_proxy, qtbot, monkeypatch):
     user = User(make_napari_viewer_proxy(), qtbot)
     monkeypatch.setattr(base, "show_warning", user.warnings.append)
 
@@ -72,9 +79,14 @@ def user(make_napari_viewer_proxy, qtbot, monkeypatch):
         raise error
 
     monkeypatch.setattr(base.notification_manager, "receive_error", fail)
-    user.open_widget()
     yield user
     user.wait()
+
+
+@pytest.fixture
+def user(person):
+    person.open_widget()
+    return person
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Transforms, units, pyramids, stacks and channels."""
 
+import copy
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -113,8 +115,6 @@ def test_a_layer_of_three_planes_is_a_stack(user, scene):
 def test_channels_held_as_separate_layers(user):
     scene = scenes.fluorescence(3)
     channels = user.viewer.add_image(scene.image, channel_axis=-1, name=["CD3", "CD8", "DAPI"])
-    user.choose(user.controls.image, channels[0])
-    user.controls.layers["channel"].control.native.selectAll()
     strokes = user.paint(scene.scribbles)
     user.wait()
     assert agreement(user.labels, scene.truth) > 0.96
@@ -128,3 +128,35 @@ def test_a_region_of_shapes(user, scene):
     user.wait()
     assert np.count_nonzero(user.labels) == pytest.approx(np.pi * 24 * 30, rel=0.02)
     assert user.labels[24, 30] == 2
+
+
+def test_the_image_in_hand_is_the_one_in_view(user, scene):
+    first, strokes = user.segment(scene)
+    second = user.viewer.add_image(scene.image[::-1], name="second")
+    user.wait()
+    assert user.layer("image") == second
+    user.viewer.layers.selection.active = strokes
+    user.wait()
+    assert user.layer("image") == first
+    assert user.viewer.layers[0] == second
+    assert user.viewer.layers.selection.active == strokes
+
+
+def test_a_layer_made_from_the_image_is_not_part_of_its_work(user, scene):
+    image, strokes = user.segment(scene)
+    work = user.widget.work
+    user.viewer.add_image(scene.image[..., 0], metadata=dict(image.metadata))
+    user.viewer.add_labels(scene.truth, metadata=copy.deepcopy(strokes.metadata))
+    user.wait()
+    assert work.layers(user.viewer, "image") == [image]
+    assert work.layers(user.viewer, "strokes") == [strokes]
+
+
+def test_channel_layers_of_another_slide_are_matched(user):
+    scene = scenes.fluorescence(2)
+    first, second = (
+        list(user.viewer.add_image(scene.image, channel_axis=-1, name=[f"{s}_CD3", f"{s}_DAPI"]))
+        for s in ("slide A", "slide B")
+    )
+    model = ps.self_train(first, scene.scribbles).model
+    assert agreement(model.predict(second[::-1]).labels, scene.truth) > 0.96

@@ -100,6 +100,8 @@ def test_unsupported_layers_are_named(user):
         ((image, viewer.add_shapes()), "Shapes layer"),
         ((image, viewer.add_points([(3, 4)])), "have no class"),
         ((image, viewer.add_labels(scene.scribbles, translate=(500, 0))), "outside the image"),
+        ((image, viewer.add_labels(scene.scribbles[:50])), r"\(50, 128\).*\(96, 128\)"),
+        ((scene.image, viewer.add_labels(scene.scribbles[::2], scale=(2, 1))), "must be the same"),
     ]:
         with pytest.raises(ps.InputError, match=message):
             ps.self_train(*arguments)

@@ -4,7 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import scenes
-from qtpy.QtWidgets import QApplication
+import tifffile
 from scenes import agreement
 
 import napari_pathseg as ps
@@ -30,13 +30,6 @@ def save_and_reopen(user, path):
     user.viewer.window.remove_dock_widget(user.widget)
     user.open_widget()
     read(user, path)
-
-
-def copied_result(user):
-    user.press("Copy as Python")
-    names = {"viewer": user.viewer}
-    exec(QApplication.clipboard().text(), names)
-    return names["result"]
 
 
 @pytest.mark.usefixtures("registered")
@@ -66,6 +59,7 @@ def test_save_reopen_and_go_on(user, scene, path):
     assert user.controls.classes.item(1, class_table.NAME).text() == "Nuclei"
     assert user.controls.settings.keywords() == {"rounds": 1, "pixel_size_um": 0.5}
     assert user.controls.buttons["Apply model"].enabled
+    assert user.controls.classes.rowCount() == 3
     user.press("Run")
     user.wait()
     assert np.array_equal(user.labels, labels)
@@ -98,7 +92,9 @@ def test_a_region_and_channels_are_reopened(user, path):
 def test_strokes_survive_a_missing_image(user, scene, path, monkeypatch):
     monkeypatch.setattr(reopen, "show_warning", user.warnings.append)
     PIL.Image.fromarray(scene.image).save(picture := path.with_name("a.png"))
-    ps.self_train(picture, scene.scribbles, class_names=["Stroma", "Nuclei"]).save(path)
+    ps.self_train(
+        picture, scene.scribbles, class_names=["Stroma", "Nuclei"], pixel_size_um=0.5, scale=3
+    ).save(path)
     picture.unlink()
     read(user, path)
     assert "a.png is missing" in user.warnings[0]
@@ -106,7 +102,11 @@ def test_strokes_survive_a_missing_image(user, scene, path, monkeypatch):
     user.viewer.add_image(scene.image)
     user.choose(user.controls.layers["strokes"], strokes)
     user.wait()
-    assert user.widget.work.result.model.class_names == {1: "Stroma", 2: "Nuclei"}
+    result = user.widget.work.result
+    assert result.model.class_names == {1: "Stroma", 2: "Nuclei"}
+    assert (result.model.scale, result.source.pixel_size_um) == (3, 0.5)
+    assert result.source.image is not None
+    assert agreement(user.labels, scene.truth) > 0.97
 
 
 def test_training_across_images_is_saved_whole(user, scene, path):
@@ -115,7 +115,7 @@ def test_training_across_images_is_saved_whole(user, scene, path):
     user.controls.together.native.click()
     user.segment(other._replace(scribbles=other.scribbles * (other.scribbles == 2)), name="other")
     assert agreement(user.labels, other.truth) > 0.97
-    assert np.array_equal(copied_result(user).labels[1], user.labels)
+    assert np.array_equal(user.copied_result().labels[1], user.labels)
     save_and_reopen(user, path)
     assert len(user.viewer.layers) == 6
     assert user.controls.together.value
@@ -128,7 +128,7 @@ def test_the_last_model_is_applied_to_another_image(user, scene):
     user.press("Apply model")
     user.wait()
     assert agreement(user.labels, other.truth) > 0.97
-    assert np.array_equal(copied_result(user).labels, user.labels)
+    assert np.array_equal(user.copied_result().labels, user.labels)
 
 
 @pytest.mark.parametrize("alone", [True, False])
@@ -140,7 +140,7 @@ def test_a_saved_model_is_applied_to_a_stack(user, scene, result, path, alone):
     user.wait()
     assert agreement(user.labels[1], scene.truth) > 0.98
     assert user.controls.classes.item(1, class_table.NAME).text() == "Nuclei"
-    assert np.array_equal(copied_result(user).labels, user.labels)
+    assert np.array_equal(user.copied_result().labels, user.labels)
 
 
 def test_copy_as_python_reproduces_the_result(user, scene):
@@ -151,7 +151,7 @@ def test_copy_as_python_reproduces_the_result(user, scene):
     user.controls.classes.item(0, class_table.NAME).setText("ignore")
     user.wait()
     image.name += " renamed"
-    copied = copied_result(user)
+    copied = user.copied_result()
     assert np.array_equal(copied.labels, user.labels)
     assert copied.areas.equals(user.widget.work.result.areas)
 
@@ -165,3 +165,48 @@ def test_a_damaged_model_or_a_failed_save_is_a_notification(user, scene, path):
     assert "damaged" in user.warnings[0]
     assert user.warnings[1].startswith("Not saved.")
     assert np.array_equal(strokes.data, scene.scribbles)
+
+
+def test_a_stroke_corrects_an_applied_model_and_that_is_what_is_saved(user, scene, result, path):
+    result.model.save(path)
+    user.viewer.add_image(scene.image)
+    user.wait()
+    user.widget.open_model(path)
+    user.paint(np.pad([[3, 3]], [(70, 25), (93, 33)]))
+    user.wait()
+    labels = user.labels
+    assert np.unique(labels).tolist() == [1, 2, 3]
+    assert np.array_equal(user.copied_result().labels, labels)
+    save_and_reopen(user, path.with_name("refined.selftrain.pathseg"))
+    user.press("Run")
+    user.wait()
+    assert np.array_equal(user.labels, labels)
+    user.controls.on_base.native.click()
+    user.wait()
+    assert "Only one class" in user.status
+
+
+def test_a_model_never_renames_the_users_classes(user, scene, result, path):
+    result.model.save(path)
+    user.segment(scene)
+    user.controls.classes.item(0, class_table.NAME).setText("Glass")
+    user.widget.open_model(path)
+    user.wait()
+    assert "'Glass' in this image's marks but 'Stroma'" in user.warnings[0]
+    assert user.widget.work.classes[0].name == "Glass"
+
+
+@pytest.mark.parametrize(("side", "role"), [(600, "strokes"), (1100, "clicks")])
+def test_a_reopened_slide_keeps_its_link_and_every_stroke(user, path, shrink_memory, side, role):
+    shrink_memory()
+    scene = scenes.discs((side, side))
+    scene.scribbles[-2, -3] = 1
+    tifffile.imwrite(slide := path.with_name("slide.tif"), scene.image, tile=(128, 128))
+    first = ps.self_train(slide, scene.scribbles)
+    first.save(path)
+    read(user, path)
+    assert user.layer(role) is not None
+    user.widget.save(again := path.with_name("again.selftrain.pathseg"))
+    user.wait()
+    assert ps.load(again).source.image.path == slide
+    assert np.array_equal(ps.load(again).marks.points, first.marks.points)

@@ -62,7 +62,8 @@ def test_one_hot_pixel_does_not_change_what_counts_mean(scene):
     counts = (scene.truth * 400.0 + noise).astype(np.uint16)
     model = ps.self_train(counts, scene.scribbles).model
     counts[0, 0] = 60_000
-    assert agreement(model.predict(counts).labels, scene.truth) > 0.97
+    for dtype in (np.uint16, np.int32, np.float32):
+        assert agreement(model.predict(counts.astype(dtype)).labels, scene.truth) > 0.97
 
 
 @pytest.mark.parametrize("channel", [slice(None), 0])
@@ -102,3 +103,25 @@ def test_a_slide_is_read_only_around_its_marks_and_what_is_asked_for():
     assert result.labels.shape == (57_600, 61_440)
     assert agreement(result.labels[28_800:29_760, 30_720:31_744], tile.truth) > 0.97
     assert len(set(read)) < 150
+
+
+def test_marks_add_to_a_base_model(result, tmp_path):
+    other = scenes.discs(seed=1)
+    image, truth = other.image.copy(), other.truth.copy()
+    image[80:], truth[80:] = (60, 160, 60), 3
+    ps.self_train(image, {3: [(88, 20), (88, 90)]}, base=result.model).save(tmp_path / "refined")
+    refined = ps.load(tmp_path / "refined")
+    assert refined.model.class_names == {1: "Stroma", 2: "Nuclei", 3: "Class 3"}
+    assert refined.base.class_names == result.model.class_names
+    assert agreement(refined.labels, truth) > 0.96
+    unmarked = ps.self_train(image, 0 * truth, base=result.model)
+    assert np.array_equal(unmarked.labels, result.model.predict(image).labels)
+
+
+@pytest.mark.parametrize("channel", [slice(None), 0])
+@pytest.mark.parametrize("outlier", [1.3, 40])
+def test_one_bright_float_does_not_change_the_convention(scene, channel, outlier):
+    image = scene.image[..., channel] / 255
+    model = ps.self_train(image, scene.scribbles).model
+    image[0, 0] = outlier
+    assert agreement(model.predict(image).labels, scene.truth) > 0.97

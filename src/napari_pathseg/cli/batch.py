@@ -1,10 +1,10 @@
 """Running a command over many files."""
 
 import argparse
-import glob
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.files import make_folder
 from napari_pathseg.core.progress import Monitor, watching
 from napari_pathseg.core.settings import Settings, specs
 from napari_pathseg.io.exports import write_table
-from napari_pathseg.io.files import IMAGE_SUFFIXES
 
 
 def given_settings(options: argparse.Namespace, settings: type[Settings]) -> dict[str, Any]:
@@ -25,28 +25,18 @@ def given_settings(options: argparse.Namespace, settings: type[Settings]) -> dic
     return given
 
 
-def find_images(inputs: Sequence[str], skip: Sequence[str] = ()) -> list[Path]:
-    """The files that the arguments name, each once. Folders omit names that end in `skip`."""
-    found: dict[Path, Path] = {}
-    for text in inputs:
-        path = Path(text)
-        if path.is_file():
-            files = [path]
-        else:
-            # Windows shells leave globs to the program.
-            listed = path.iterdir() if path.is_dir() else map(Path, glob.glob(text))  # noqa: PTH207
-            files = [
-                file
-                for file in sorted(listed)
-                if file.suffix.lower() in IMAGE_SUFFIXES
-                and not file.name.startswith(".")
-                and not file.name.endswith(tuple(skip))
-            ]
-        if not files:
-            raise InputError(f"No image was found at {text}. Check the path.")
-        for file in files:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
+@contextmanager
+def terminal_progress() -> Iterator[None]:
+    """Show the reports of what runs inside as a bar, if there is a terminal."""
+    layout = "{desc:24}{percentage:3.0f}% {bar}"
+    with tqdm(total=1, bar_format=layout, disable=None, leave=False) as bar:
+
+        def show(step: str, fraction: float) -> None:
+            bar.set_description_str(step, refresh=False)
+            bar.update(fraction - bar.n)
+
+        with watching(Monitor(show)):
+            yield
 
 
 class Batch:
@@ -84,13 +74,6 @@ class Batch:
             write_table(self._table, pd.concat(tables))
         print(f"Wrote {len(tables)} of {len(self._stems)} results to {self._table.parent}")
         return int(len(tables) < len(self._stems))
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Could not make the folder {folder}: {error.strerror}.") from error
 
 
 def _distinct_stems(files: Sequence[Path]) -> list[str]:

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from napari_pathseg import demo
-from napari_pathseg.cli.batch import make_folder
 from napari_pathseg.cli.selftrain import write_outputs
+from napari_pathseg.core.files import make_folder
 from napari_pathseg.selftrain.trainer import self_train
 
 

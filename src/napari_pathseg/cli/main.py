@@ -5,9 +5,11 @@ import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import Settings, specs
+from napari_pathseg.metrics.settings import KINDS, SETTINGS
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 
 
@@ -53,13 +55,41 @@ def _parser() -> argparse.ArgumentParser:
         "--class-names", nargs="+", metavar="NAME", help="In order of value. 'ignore' is left out."
     )
     _add_settings(selftrain, SelfTrainSettings)
+    _add_evaluate(
+        command("evaluate", "Score predictions against the truth, pairing files by name.")
+    )
     return parser
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    def add(name: str, metavar: str, summary: str, **details: Any) -> None:
+        parser.add_argument(name, metavar=metavar, help=summary, **{"nargs": "+", **details})
+
+    add("predictions", "PREDICTION", "A file, folder or quoted glob for each method.")
+    add("--truth", "PATH", "Masks or GeoJSON: files, a folder or a glob.", required=True)
+    _add_output(parser)
+    parser.add_argument("--kind", choices=KINDS, default="pixels", help="What to compare.")
+    add("--mask", "PATH", "Score only inside these masks.")
+    add("--probability", "PATH", "Probability maps, for each method.")
+    add("--images", "PATH", "The pictures, to draw the errors on.")
+    add("--names", "NAME", "A name for each method.")
+    add("--metrics", "NAME", "The columns wanted, such as dice hd95 cldice.")
+    add("--classes", "PAIR", "PREDICTED=TRUE pairs such as 1=0 2=1, 'same' or 'foreground'.")
+    add("--ignore", "VALUE", "True values to leave unscored.", type=int)
+    add("--spacing", "SIZE", "The size of a pixel, or one for each axis.", type=float)
+    add("--case-pattern", "REGEX", "Its first group is the case in an image's name.", nargs=None)
+    for kind, settings in SETTINGS.items():
+        _add_settings(parser, settings, f"settings for {kind}")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="Where to write.")
+    parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
 
 
 def _add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="Image files, folders or globs.")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="Where to write.")
-    parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
+    _add_output(parser)
     parser.add_argument(
         "--region",
         type=int,
@@ -69,15 +99,20 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
+def _add_settings(
+    parser: argparse.ArgumentParser, settings: type[Settings], title: str = "settings"
+) -> None:
     """Options that were not given are absent from the namespace."""
-    group = parser.add_argument_group("settings")
+    group = parser.add_argument_group(title)
     for spec in specs(settings):
+        value: dict[str, Any] = {"type": spec.kind, "metavar": "N"}
+        if spec.choices:
+            value = {"choices": spec.choices, "metavar": "NAME"}
+        elif spec.kind is bool:
+            value = {"action": argparse.BooleanOptionalAction}
         group.add_argument(
             f"--{spec.name.replace('_', '-')}",
-            type=spec.kind,
-            choices=spec.choices or None,
+            **value,
             default=argparse.SUPPRESS,
-            metavar="NAME" if spec.choices else "N",
             help=f"{spec.description} Default: {spec.unset or spec.default}.",
         )

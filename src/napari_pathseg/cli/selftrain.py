@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, find_images, given_settings
+from napari_pathseg.cli.batch import Batch, given_settings
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.view import View
 from napari_pathseg.io.exports import write_labels, write_overlay
+from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.listing import list_files
 from napari_pathseg.loading import load, load_selftrain_model
 from napari_pathseg.selftrain.result import SelfTrainResult
 from napari_pathseg.selftrain.settings import SelfTrainSettings
@@ -25,7 +27,11 @@ def run(options: argparse.Namespace) -> int:
     reading = given_settings(options, ImageSettings)
     scribbles = options.scribbles or []
     teachers = {file.resolve() for file in scribbles}
-    files = [f for f in find_images(options.inputs, OUTPUTS) if f.resolve() not in teachers]
+    files = [
+        f
+        for f in list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+        if f.resolve() not in teachers
+    ]
     if len(scribbles) > len(files):
         raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
     batch = Batch(files, options.out, OUTPUTS, "areas.csv", options.overwrite)
@@ -39,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     elif settings != reading or options.class_names:
         raise InputError("A saved model keeps its own classes, scale, rounds and classifier.")
     else:
-        model = load_selftrain_model(options.model)
+        model, _ = load_selftrain_model(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
         result = trained.pop(file, None) or model.predict(file, region=options.region, **reading)

@@ -22,6 +22,8 @@ from napari_pathseg.core.types import AnyArray, PathLike
 
 FORMAT_VERSION = 1
 _REFERENCE = "$array"
+_TABLE = "$table"
+_FLOAT = "$float"
 # Arrays up to this size are read at once, which checks them and lets go of the file.
 _EAGER_BYTES = 512 * 2**20
 _MOST_CHUNK_BYTES = 4 * 2**30
@@ -30,10 +32,18 @@ _Loaded = TypeVar("_Loaded")
 
 
 def write(path: PathLike, kind: str, tree: Any) -> None:
-    """Save `tree` atomically. It may hold JSON values, dataclasses, NumPy and `Tiled` arrays."""
+    """Save `tree` atomically. It may hold JSON values, dataclasses, tables, arrays and `Tiled`."""
     import zarr
     from zarr.codecs import ZstdCodec
 
+    target = Path(path).expanduser()
+    if (
+        target.is_file()
+        and target.stat().st_size
+        and target.suffix != ".pathseg"
+        and not zipfile.is_zipfile(target)
+    ):
+        raise InputError(f"{target} is another kind of file. Save under a name ending in .pathseg.")
     arrays: list[AnyArray] = []
     header = {
         "format_version": FORMAT_VERSION,
@@ -74,10 +84,15 @@ def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]])
     try:
         group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
         header: Any = group.attrs["pathseg"]
-        if header["format_version"] > FORMAT_VERSION or header["kind"] not in builders:
+        if header["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{file.name} was saved by a newer release ({header['written_by']}). "
                 "Upgrade napari-pathseg to open it."
+            )
+        if header["kind"] not in builders:
+            raise InputError(
+                f"{file.name} holds {header['kind']!r}, which is not {' or '.join(builders)}. "
+                "Choose another file, or upgrade napari-pathseg."
             )
         return builders[header["kind"]](_decoded(header["content"], group, on_disk), file)
     except (InputError, Cancelled):
@@ -98,13 +113,17 @@ def _encoded(value: Any, arrays: list[AnyArray]) -> Any:
     if isinstance(value, np.ndarray | Tiled):
         arrays.append(value)
         return {_REFERENCE: len(arrays) - 1}
+    if hasattr(value, "to_numpy") and hasattr(value, "columns"):
+        value = {_TABLE: _table_tree(value)}
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, dict):
-        return {key: _encoded(item, arrays) for key, item in value.items()}
+        return {str(key): _encoded(item, arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_encoded(item, arrays) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else value
+    # JSON has no NaN or infinity.
+    return {_FLOAT: str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _decoded(value: Any, group: Any, on_disk: list[AnyArray]) -> Any:
@@ -112,6 +131,10 @@ def _decoded(value: Any, group: Any, on_disk: list[AnyArray]) -> Any:
         return tuple(_decoded(item, group, on_disk) for item in value)
     if not isinstance(value, dict):
         return value
+    if _FLOAT in value:
+        return float(value[_FLOAT])
+    if _TABLE in value:
+        return _table_from_tree(**_decoded(value[_TABLE], group, on_disk))
     if _REFERENCE not in value:
         return {key: _decoded(item, group, on_disk) for key, item in value.items()}
     array = group[str(int(value[_REFERENCE]))]
@@ -126,6 +149,28 @@ def _decoded(value: Any, group: Any, on_disk: list[AnyArray]) -> Any:
         return np.asarray(array[...])
     on_disk.append(array)
     return array
+
+
+def _table_tree(table: Any) -> dict[str, Any]:
+    def stored(values: Any) -> Any:
+        return values.to_numpy() if values.dtype.kind in "buif" else values.tolist()
+
+    return {
+        "index": stored(table.index),
+        "columns": table.columns.tolist(),
+        "names": [table.index.name, table.columns.name],
+        "data": [stored(column) for _, column in table.items()],
+    }
+
+
+def _table_from_tree(index: Any, columns: Any, names: Any, data: Any) -> Any:
+    import pandas as pd
+
+    def restored(values: Any) -> Any:
+        return pd.Series(values, dtype=str if isinstance(values, tuple) else None)
+
+    table = pd.DataFrame(dict(zip(columns, map(restored, data), strict=True)))
+    return table.set_axis(pd.Index(index)).rename_axis(index=names[0], columns=names[1])
 
 
 def _chunk_keys(array: Any) -> list[str]:

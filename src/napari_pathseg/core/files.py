@@ -55,3 +55,10 @@ def decoding(file: Path) -> Iterator[None]:
             f"{file.name} could not be read ({error}). It is damaged or in an unsupported format; "
             "export it again as TIFF or PNG."
         ) from error
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Could not make the folder {folder}: {error.strerror}.") from error

@@ -117,15 +117,24 @@ class Image:
         if data.dtype == np.uint8:
             return IntensityRange(0, 255)
         if self.is_slide:
-            return IntensityRange.of(self.sample)
+            # The patches of the sample can miss sparse signal, which a small level still shows.
+            seen = [self.sample]
+            if math.prod(self.level_size(-1)) <= ONE_PIECE and len(self.levels) > 1:
+                coarse = spread_sample(self.levels[-1], len(self.shape))[:, : self.n_channels]
+                seen += [coarse] * bool(coarse.max() > self.sample.max())
+            return IntensityRange.of(np.concatenate(seen))
         values = np.asarray(data)
         return IntensityRange.of(values[..., :3] if self.is_rgb else values)
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Identifies the pixels without reading all of a slide."""
-        sample = self.sample.astype(np.float64)
-        return hashlib.sha256(repr(self.shape).encode() + sample.tobytes()).hexdigest()
+        """Identifies the pixels: all of them, or a sample if there are very many."""
+        whole = math.prod(self.shape) <= ONE_PIECE
+        values = np.asarray(self.levels[0]) if whole else self.sample
+        values = values[..., :3] if self.is_rgb else values
+        digest = hashlib.sha256(repr(tuple(map(int, self.shape))).encode())
+        digest.update(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
+        return digest.hexdigest()
 
 
 def require_sane_size(size: tuple[int, int]) -> None:

@@ -32,6 +32,8 @@ class IntensityRange:
             return cls(low, max(high, low + 1e-12))
         probe = values.flat[:: values.size // 100_000 + 1].astype(np.float64)
         floating = values.dtype.kind in "fb"
+        if floating and _OVERSHOOT < high < 16 and np.percentile(probe, 99.9) <= 1:
+            return cls(0, 1)  # A few hot pixels do not make it a picture from 0 to 255.
         nominal = [1] * floating + [2**bits - 1 for bits in _BIT_DEPTHS]
         fitting = [white for white in nominal if high <= white * (_OVERSHOOT if floating else 1)]
         shifted = [255 << (bits - 8) for bits in _BIT_DEPTHS]

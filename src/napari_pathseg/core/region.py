@@ -10,7 +10,8 @@ import numpy as np
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
-from napari_pathseg.core.placement import Placement, layer_kind, transformed
+from napari_pathseg.core.placement import Placement, layer_kind
+from napari_pathseg.core.shapes import layer_outlines
 from napari_pathseg.core.types import Array, Window
 
 _FORMS = (
@@ -117,13 +118,4 @@ def _outlined(parts: Sequence[Any]) -> tuple[int, int, int, int, str]:
 def _layer_polygons(layer: Any, image: Image) -> list[Array]:
     own = Placement.of(layer).of_axes([-2, -1])
     matrix = own.into(image.placement.of_axes([-2, -1]) if image.placement else own)
-    polygons = []
-    for vertices, kind in zip(layer.data, layer.shape_type, strict=True):
-        corners = transformed(vertices[:, -2:], matrix)
-        if kind == "ellipse":
-            angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-            radii = np.diff(corners[:3], axis=0) / 2
-            corners = corners.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ radii
-        if kind not in ("line", "path"):
-            polygons.append(corners)
-    return polygons
+    return list(layer_outlines(layer, matrix).values())

@@ -36,8 +36,8 @@ def windows(shape: tuple[int, int], side: int) -> list[Window]:
 
 
 def with_halo(
-    window: Window, halo: int, shape: tuple[int, int], align: int = 1
-) -> tuple[Window, Window]:
+    window: Sequence[slice], halo: int, shape: Sequence[int], align: int = 1
+) -> tuple[Any, Any]:
     """Grow a window within `shape`. Returns it, and the original's place inside it.
 
     The grown window starts on a multiple of `align`, so that anything which strides over it
@@ -48,7 +48,7 @@ def with_halo(
         start = max(side.start - halo, 0) // align * align
         outer.append(slice(start, min(side.stop + halo, length)))
         inner.append(slice(side.start - start, side.stop - start))
-    return (outer[0], outer[1]), (inner[0], inner[1])
+    return tuple(outer), tuple(inner)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

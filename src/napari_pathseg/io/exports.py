@@ -1,5 +1,6 @@
 """Tables, label pictures and overlays for other programs."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -60,14 +61,19 @@ def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) 
         )
 
 
+def displayable(picture: Array) -> Array:
+    """RGB from 0 to 1, for a picture with any number of channels."""
+    if picture.shape[-1] != 3:
+        grey = picture.mean(axis=-1, keepdims=True)
+        picture = np.repeat(grey / max(np.percentile(grey, 99.5), 1e-9), 3, axis=-1)
+    return np.asarray(np.clip(picture, 0, 1))
+
+
 def write_overlay(
     path: PathLike, picture: Array, labels: Array, colours: Mapping[int, str]
 ) -> None:
     """Write `picture` (0 to 1, channels last) with each class tinted and outlined."""
-    if picture.shape[-1] != 3:
-        grey = picture.mean(axis=-1, keepdims=True)
-        picture = np.repeat(grey / max(np.percentile(grey, 99.5), 1e-9), 3, axis=-1)
-    blended = np.clip(picture, 0, 1) * 255
+    blended = displayable(picture) * 255
     edges = np.zeros(labels.shape, bool)
     edges[1:] |= labels[1:] != labels[:-1]
     edges[:, 1:] |= labels[:, 1:] != labels[:, :-1]
@@ -77,3 +83,14 @@ def write_overlay(
         blended[inside] += opacity[inside] * (PIL.ImageColor.getrgb(colour)[:3] - blended[inside])
     with replacing(path) as scratch:
         PIL.Image.fromarray(blended.round().astype(np.uint8)).save(scratch, compress_level=3)
+
+
+def figure(value: Any) -> str:
+    """A cell for people to read."""
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return ""
+    if isinstance(value, int | np.integer) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4f}" if abs(value) < 10 else f"{value:.2f}"

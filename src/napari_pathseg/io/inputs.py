@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -80,9 +79,9 @@ def _from_layer(layer: Any, axes: str | None, channel_axis: int | None) -> Image
             f"{layer.name!r} is a {layer_kind(layer)} layer. Choose an Image layer to work on."
         )
     # np.asarray on multiscale data would silently give the coarsest level.
-    levels = [_unproxied(level) for level in (layer.data if layer.multiscale else [layer.data])]
+    levels = [unproxied(level) for level in (layer.data if layer.multiscale else [layer.data])]
     shape = tuple(levels[0].shape)
-    file = _source_image(layer)
+    file = source_image(layer)
     if axes is None and channel_axis is not None:
         axes = infer_axes(levels[0], channel_axis)
     axes = axes or (stack_axes(len(shape), "S") if layer.rgb else _file_axes(shape, file))
@@ -102,14 +101,14 @@ def _from_layer(layer: Any, axes: str | None, channel_axis: int | None) -> Image
     )
 
 
-def _unproxied(data: AnyArray) -> AnyArray:
+def unproxied(data: AnyArray) -> AnyArray:
     return getattr(data, "__wrapped__", data)
 
 
-def _source_image(layer: Any) -> Image | None:
+def source_image(layer: Any) -> Image | None:
     """The file behind a layer: napari's own reader drops its pixel size and axes."""
     path = layer.source.path
-    if not path or Path(path).suffix.lower() not in IMAGE_SUFFIXES:
+    if not path or not path.lower().endswith(IMAGE_SUFFIXES):
         return None
     try:
         return read_header(path)
@@ -141,13 +140,20 @@ def _merged(channels: Sequence[Image], sources: Sequence[Any]) -> Image:
     else:
         from dask.array import stack
     levels = [stack(level, axis=-1) for level in zip(*(c.levels for c in channels), strict=False)]
-    names = tuple(source.name for source in sources if layer_kind(source))
-    # Names such as "cells [1]" are napari's numbering and say nothing about the marker.
-    named = len(names) == len(sources) and not any(re.search(r"\[\d+\]$", name) for name in names)
+    names = [source.name for source in sources if layer_kind(source)]
     return dataclasses.replace(
         first,
         levels=tuple(levels),
         axes=first.axes + "C",
-        channel_names=names if named else (),
+        channel_names=_marker_names(names) if len(names) == len(sources) else (),
         path=None,
     )
+
+
+def _marker_names(layer_names: list[str]) -> tuple[str, ...]:
+    """Layers' names without the words they share, which name the image and not the channel."""
+    # Names such as "cells [1]" are napari's numbering and say nothing about the marker.
+    if any(re.search(r"\[\d+\]$", name) for name in layer_names):
+        return ()
+    shared = re.match(r".*[\s_:-]|", os.path.commonprefix(layer_names))  # noqa: RUF071
+    return tuple(name[shared.end() if shared else 0 :] for name in layer_names)

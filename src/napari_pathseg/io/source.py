@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.io.files import read_image
+from napari_pathseg.io.inputs import as_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,7 @@ class Source:
     """The image behind a result. `image` is ``None`` if its file has gone or changed."""
 
     shape: tuple[int, ...]
+    #: As saved. Of an image at hand, it is worked out only when saving.
     fingerprint: str
     pixel_size_um: float | None
     path: str | None
@@ -31,7 +35,7 @@ class Source:
         path = str(image.path) if image.path else None
         return cls(
             image.shape,
-            image.fingerprint,
+            "",
             image.pixel_size_um,
             path,
             image.placement,
@@ -49,7 +53,11 @@ class Source:
                     os.path.relpath(self.path, saved_as.absolute().parent)
                 ).as_posix()
         image = self.image
-        if image and not image.is_slide and not (self.path and self._open(Path(self.path))):
+        if image is None:
+            return tree
+        tree["fingerprint"] = image.fingerprint
+        is_linked = self.path and _matching(Path(self.path), self.shape, image.fingerprint)
+        if not (image.is_slide or is_linked):
             tree["image"] = {
                 "pixels": Tiled.of(image.levels[0], depth=len(image.axes) - len(image.shape)),
                 "axes": image.axes,
@@ -72,10 +80,13 @@ class Source:
         )
         image = None
         if kept := tree.get("image"):
-            image = Image((kept["pixels"],), kept["axes"], channel_names=kept["channel_names"])
+            # Back into memory, where it was: left on disk it would pass for a slide.
+            pixels = np.asarray(kept["pixels"])
+            image = Image((pixels,), kept["axes"], channel_names=kept["channel_names"])
         elif path:
             beside = [tree.get("relative_path", path), path, Path(path).name]
-            image = next(filter(None, (source._open(saved_as.parent / p) for p in beside)), None)
+            found = (_matching(saved_as.parent / p, shape, source.fingerprint) for p in beside)
+            image = next(filter(None, found), None)
         if image is None:
             return source
         image = dataclasses.replace(image, pixel_size_um=source.pixel_size_um, placement=placement)
@@ -83,9 +94,13 @@ class Source:
             source, image=image, path=str(image.path) if image.path else path
         )
 
-    def _open(self, path: Path) -> Image | None:
-        with suppress(InputError):
-            image = read_image(os.path.normpath(path))
-            if image.fingerprint == self.fingerprint:
+
+def _matching(path: Path, shape: tuple[int, ...], fingerprint: str) -> Image | None:
+    """The file's image if it has these pixels, perhaps with one of its axes taken as channels."""
+    with suppress(InputError):
+        file = read_image(os.path.normpath(path))
+        for axis in [None] if file.shape == shape else range(len(file.shape)):
+            image = as_image(file, channel_axis=axis)
+            if image.shape == shape and image.fingerprint == fingerprint:
                 return image
-        return None
+    return None

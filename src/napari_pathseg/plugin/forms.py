@@ -123,6 +123,11 @@ class LayerChoice:
             elif self._choices:
                 self.control.value = positions[0] if positions else self._choices[0][1]
 
+    def select(self, layer: Any) -> None:
+        """Choose a layer as the user would."""
+        if layer in self._layers:
+            self.control.value = self._layers.index(layer)
+
     def _on_change(self) -> None:
         self.chosen.emit()
 

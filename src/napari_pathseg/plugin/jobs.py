@@ -1,7 +1,7 @@
 """Running work off the GUI thread."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -76,10 +76,10 @@ class JobRunner(QObject):
         self._jobs.append(_Job(key, monitor, self._executor.submit(run), on_done, on_error))
         self._timer.start()
 
-    def cancel(self, key: Hashable = None) -> None:
+    def cancel(self, key: Hashable = None, *, spare: Collection[Hashable] = ()) -> None:
         """Cancel the jobs with `key`, or all. Their results are dropped, even if complete."""
         for job in self._jobs:
-            if key is None or job.key == key:
+            if key in (None, job.key) and job.key not in spare:
                 job.monitor.cancel()
 
     def _collect(self) -> None:

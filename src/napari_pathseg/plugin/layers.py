@@ -82,6 +82,24 @@ def of_kind(viewer: Any, kind: str) -> list[Any]:
     return [layer for layer in viewer.layers if layer_kind(layer) == kind]
 
 
+def other_channels(viewer: Any, image: Any) -> list[Any]:
+    """The other layers that napari split off the same picture, going by how it shows them."""
+    grey = [
+        layer
+        for layer in of_kind(viewer, "Image")
+        if not layer.rgb
+        and layer.data.shape == image.data.shape
+        and layer.source.path == image.source.path
+    ]
+    # The first channel is translucent and each further one is added to it.
+    groups: list[list[Any]] = []
+    for layer in grey:
+        if layer.blending != "additive" or not groups:
+            groups.append([])
+        groups[-1].append(layer)
+    return [layer for group in groups if image in group for layer in group if layer != image]
+
+
 @contextmanager
 def keeping_selection(viewer: Any) -> Iterator[None]:
     """A new layer takes the selection, and with it the brush, out of the user's hand."""

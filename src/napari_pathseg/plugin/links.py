@@ -6,7 +6,7 @@ saved state to a widget in the same way.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from napari_pathseg.core.grid import Grid
@@ -23,20 +23,28 @@ class Link:
     #: For a layer that the plugin placed, its grid on the image, so that it can move with it.
     grid: Grid | None = None
 
+    #: The layer that it was made for. A reader cannot know that, so the first one seen claims it.
+    owner: list[Any] = field(default_factory=list)
+
     def __deepcopy__(self, memo: Any) -> "Link":
-        # napari deep-copies metadata to duplicate a layer. The duplicate is the user's own.
         return Link(None, "copy")
 
 
 def links(layer: Any) -> tuple[Link, ...]:
-    """A layer may serve several pieces of work, as an image does for two algorithms."""
-    found = layer.metadata.get(KEY, ())
-    return tuple(each for each in found if isinstance(each, Link) and each.work is not None)
+    """A layer may serve several pieces of work, as an image does for two algorithms.
+
+    napari copies the metadata to duplicate, project or split a layer. The copy is the user's own.
+    """
+    found = [each for each in layer.metadata.get(KEY, ()) if isinstance(each, Link)]
+    own = layer.unique_id if found else None
+    for each in found:
+        each.owner[:] = each.owner or [own]
+    return tuple(each for each in found if each.work is not None and each.owner == [own])
 
 
 def link(layer: Any, work: Any, role: str, grid: Grid | None = None) -> None:
     unlink(layer, work)
-    layer.metadata[KEY] = (*links(layer), Link(work, role, grid))
+    layer.metadata[KEY] = (*links(layer), Link(work, role, grid, [layer.unique_id]))
 
 
 def unlink(layer: Any, work: Any) -> None:

@@ -1,21 +1,30 @@
 """The readers of saved work. napari imports this module to ask, so it loads nothing heavy."""
 
+import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 SELFTRAIN_SUFFIX = ".selftrain.pathseg"
+EVALUATION_SUFFIX = ".eval.pathseg"
+
+Paths: TypeAlias = str | list[str]
+Reader: TypeAlias = Callable[[Paths], list[Any]]
 
 
-def get_selftrain_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
-    paths = [path] if isinstance(path, str) else path
-    return _read_selftrain if all(each.endswith(SELFTRAIN_SUFFIX) for each in paths) else None
+def get_selftrain_reader(path: Paths) -> Reader:
+    return _reader("selftrain.reopen")
 
 
-def _read_selftrain(path: str | list[str]) -> list[Any]:
-    from napari_pathseg.plugin.widgets.selftrain.reopen import saved_layers
+def get_evaluation_reader(path: Paths) -> Reader:
+    return _reader("evaluator.specs")
 
-    return [
-        layer
-        for each in ([path] if isinstance(path, str) else path)
-        for layer in saved_layers(each)
-    ]
+
+def _reader(module: str) -> Reader:
+    """napari has already matched the name against the manifest's pattern."""
+
+    def read(paths: Paths) -> list[Any]:
+        saved_layers = importlib.import_module(f"{__package__}.widgets.{module}").saved_layers
+        files = [paths] if isinstance(paths, str) else paths
+        return [layer for file in files for layer in saved_layers(file)]
+
+    return read

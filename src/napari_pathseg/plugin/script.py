@@ -11,15 +11,11 @@ class Call:
     Layers are looked up when the code is written, so it has their current names.
     """
 
-    def __init__(
-        self, function: "str | tuple[Call, str]", *arguments: Any, **keywords: Any
-    ) -> None:
-        """`function` is a name, or an earlier call and the attribute of its result to call."""
+    def __init__(self, function: str, *arguments: Any, **keywords: Any) -> None:
         self._function, self._arguments, self._keywords = function, arguments, keywords
 
     def __str__(self) -> str:
-        function = self._function
-        name = function if isinstance(function, str) else f"{function[0]}.{function[1]}"
+        name = self._function
         parts = [_code(value) for value in self._arguments]
         parts += [f"{key}={_code(value)}" for key, value in self._keywords.items()]
         if len(name) + sum(len(part) + 2 for part in parts) < 72:
@@ -28,8 +24,18 @@ class Call:
         return f"{name}(\n{lines})"
 
 
-def script(call: Call) -> str:
-    return f"import napari_pathseg as ps\n\nresult = {call}\nps.show(result, viewer)\n"
+class Attribute:
+    """An attribute of a call's result."""
+
+    def __init__(self, call: Call, name: str) -> None:
+        self._call, self._name = call, name
+
+    def __str__(self) -> str:
+        return f"{self._call}.{self._name}"
+
+
+def script(call: Call, then: str) -> str:
+    return f"import napari_pathseg as ps\n\nresult = {call}\n{then}\n"
 
 
 def _code(value: Any) -> str:
@@ -37,4 +43,4 @@ def _code(value: Any) -> str:
         return f"viewer.layers[{value.name!r}]"
     if isinstance(value, list):
         return f"[{', '.join(map(_code, value))}]"
-    return str(value) if isinstance(value, Call) else repr(value)
+    return str(value) if isinstance(value, Call | Attribute) else repr(value)

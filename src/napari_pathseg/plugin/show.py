@@ -6,7 +6,9 @@ from typing import Any
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.inputs import as_image
+from napari_pathseg.metrics.results import Scores
 from napari_pathseg.plugin import layers
+from napari_pathseg.plugin.widgets.evaluator.specs import error_specs, placement_of
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
 
@@ -23,11 +25,14 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     """
     import napari
 
-    if not isinstance(result, SelfTrainResult | SelfTrainResults):
+    if not isinstance(result, SelfTrainResult | SelfTrainResults | Scores):
         raise InputError(f"A {type(result).__name__} cannot be shown. Give a result.")
     viewer = viewer or napari.current_viewer()
     with_image = viewer is None
     viewer = viewer or napari.Viewer()
+    if isinstance(result, Scores):
+        placement = placement_of(result) if like is None else Placement.of(like)
+        return [layers.add(viewer, spec, placement) for spec in error_specs(result, "Prediction")]
     added = []
     for each in result if isinstance(result, SelfTrainResults) else [result]:
         source = each.source

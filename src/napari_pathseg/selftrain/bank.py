@@ -11,9 +11,8 @@ from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import Array, Plane, Window
 from napari_pathseg.core.view import View
 from napari_pathseg.selftrain.features import DEEPEST_LEVEL, FeaturePyramid, Palette, halo
-from napari_pathseg.selftrain.samples import lattice
+from napari_pathseg.selftrain.samples import POOL_SIZE, lattice
 
-POOL_SIZE = 1200
 _BUDGET_BYTES = 600 * 2**20
 
 

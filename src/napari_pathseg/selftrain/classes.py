@@ -31,9 +31,15 @@ class LabelClass:
 
 
 def describe_classes(
-    values: Sequence[int], names: ClassNames, ignore: int | Iterable[int] | None
+    values: Sequence[int],
+    names: ClassNames,
+    ignore: int | Iterable[int] | None,
+    known: Iterable[LabelClass] = (),
 ) -> tuple[LabelClass, ...]:
-    """The classes for the marked `values`. One named "ignore" is ignored."""
+    """The classes for the marked `values`. One named "ignore" is ignored.
+
+    Those that are `known` keep what `names` and `ignore` do not change.
+    """
     if isinstance(names, str):
         raise InputError(f"class_names must be a list or a dict, not the one text {names!r}.")
     if names is not None and not isinstance(names, Mapping):
@@ -49,11 +55,14 @@ def describe_classes(
     if isinstance(ignore, numbers.Integral | int):
         ignore = [int(ignore)]
     ignored = set(ignore or ())
-    if not ignored <= set(values):
+    if not ignored <= {*values, *(names or ())}:
         raise InputError(f"ignore={sorted(ignored)} is not among the classes, {list(values)}.")
+    before = {each.value: each for each in known}
     classes = []
-    for default in map(LabelClass.default, values):
-        name = str((names or {}).get(default.value, default.name))
-        is_ignored = default.value in ignored or name.strip().lower() == "ignore"
-        classes.append(LabelClass(default.value, name, default.colour, is_ignored))
+    for old in (before.get(value, LabelClass.default(value)) for value in values):
+        name = str((names or {}).get(old.value, old.name))
+        chosen = old.ignored if ignore is None else old.value in ignored
+        classes.append(
+            LabelClass(old.value, name, old.colour, chosen or name.strip().lower() == "ignore")
+        )
     return tuple(classes)

@@ -20,8 +20,7 @@ _NEIGHBOURS_SHARE = 0.1
 # The neighbours are the slowest member, so they are asked only where the others are less sure.
 _SURE = 0.75
 _CONFIDENT_SHARE = 0.92
-_PSEUDO_WEIGHT = 1.0
-_BALANCE = 0.8
+_SIZE_EXPONENT = 0.8
 _EDIT_NEIGHBOURS = 8
 _EDIT_AGREEMENT = 0.7
 _SETTLED = 0.005
@@ -111,12 +110,13 @@ def pseudo_labels(pool: Array, posterior: Array, neighbours: Array, marked: Exam
     around = np.concatenate([guesses, marked.classes])[neighbours]
     supported = (around == guesses[:, np.newaxis]).mean(axis=1) >= _EDIT_AGREEMENT
     weights = np.zeros(len(guesses), np.float32)
-    per_class = _PSEUDO_WEIGHT * marked.weights.sum() / len(posterior)
+    per_class = marked.weights.sum() / len(posterior)
     for index in range(len(posterior)):
         members = np.flatnonzero(supported & (guesses == index))
         if count := round(_CONFIDENT_SHARE * len(members)):
             surest = members[np.argsort(-confidence[members], kind="stable")[:count]]
-            # Nearly equal totals keep a large class from eating into the borders of a small one.
+            # Equal totals would inflate a rare class, and equal weights would let a large class eat
+            # into its borders. So a class's total grows more slowly than its size.
             size = len(members) * len(posterior) / len(guesses)
-            weights[surest] = per_class * size**_BALANCE / count
+            weights[surest] = per_class * size**_SIZE_EXPONENT / count
     return Examples(pool, guesses, weights).where(weights > 0)

@@ -1,13 +1,11 @@
 """From marks on any number of images, planes and tiles to one training set."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.types import Array
-from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank, Tile
+from napari_pathseg.selftrain.bank import FeatureBank, Tile
 from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.samples import Samples, thinned
 
@@ -21,9 +19,9 @@ class TooFewClassesError(InputError):
 
 
 def gather(
-    banks: Sequence[FeatureBank], marks: Sequence[Marks]
-) -> tuple[Samples, list[int], list[list[Tile]]]:
-    """The training set, its class values, and each image's marked tiles.
+    banks: Sequence[FeatureBank], marks: Sequence[Marks], earlier: Samples | None = None
+) -> tuple[Samples, list[list[Tile]]]:
+    """The training set, added to an `earlier` one, and each image's marked tiles.
 
     The unlabelled samples come from those tiles.
     """
@@ -37,36 +35,27 @@ def gather(
         all_positions.append(cells + np.array([number * _FAR, 0]))
         all_values.append(values)
     positions, values = np.concatenate(all_positions), np.concatenate(all_values)
-    present = np.unique(values).tolist()
-    _require_classes(present, marks)
+    known = values if earlier is None else np.concatenate([values, earlier.values])
+    _require_classes(np.unique(known).tolist(), marks)
 
     chosen = thinned(positions, values)
-    labelled, pools, order = [], [], []
+    parts = [] if earlier is None else [earlier]
+    beyond = (0, 0 if earlier is None else earlier.positions[:, 1].max() + _FAR)
     tiles: dict[FeatureBank, list[Tile]] = {bank: [] for bank in banks}
     for number, (bank, plane, _) in enumerate(sheets):
         on_sheet = chosen[positions[chosen, 0] // _FAR == number]
         cells = positions[on_sheet] % _FAR
         for tile, in_tile in bank.split(plane, cells).items():
-            labelled.append(bank.marked(tile, cells[in_tile]))
-            pools.append(bank.pool(tile)[1])
+            own = on_sheet[in_tile]
+            features = bank.marked(tile, cells[in_tile]), bank.pool(tile)[1]
+            parts.append(Samples(*features, values[own], positions[own] + np.array(beyond, float)))
             tiles[bank].append(tile)
-            order.append(on_sheet[in_tile])
-    chosen = np.concatenate(order)
-    samples = Samples(
-        _side_by_side(labelled),
-        _side_by_side(pools, most=math.ceil(POOL_SIZE / len(pools))),
-        np.searchsorted(present, values[chosen]),
-        positions[chosen].astype(float),
-    )
+    samples = Samples.joined(parts)
     # An image of a pixel or two has one feature vector without being blank.
     alike = np.ptp(np.hstack([samples.labelled[1], samples.unlabelled[1]]), axis=1).max() < 1e-4
     if alike and not np.ptp(banks[0].view.image.sample, axis=0).any():
         raise InputError("The image is blank, so nothing tells the classes apart. Check the layer.")
-    return samples, present, list(tiles.values())
-
-
-def _side_by_side(parts: list[dict[int, Array]], most: int | None = None) -> dict[int, Array]:
-    return {level: np.hstack([part[level][:, :most] for part in parts]) for level in parts[0]}
+    return samples, list(tiles.values())
 
 
 def _require_classes(present: list[int], marks: Sequence[Marks]) -> None:

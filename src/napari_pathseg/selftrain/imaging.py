@@ -1,7 +1,10 @@
 """The kind of image that a model learnt from, and bringing other images into line with it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
@@ -27,6 +30,8 @@ class Imaging:
     step: float
     dtype: str
     intensity: IntensityRange
+    #: The 99th percentile of the training image, from 0 to 1.
+    brightness: float
 
     @classmethod
     def of(cls, image: Image, settings: ImageSettings) -> "Imaging":
@@ -39,6 +44,7 @@ class Imaging:
             step,
             str(image.levels[0].dtype),
             image.intensity,
+            _brightness(image, image.intensity),
         )
 
     @classmethod
@@ -72,19 +78,29 @@ class Imaging:
         raise InputError(
             f"The model needs {self.describe()}, but the image has "
             f"{_describe(image.is_rgb, image.n_channels, image.channel_names)}. Use an image with "
-            "the same channels, or train on this one."
+            "the same channels, rename its layers, or train on this one."
         )
 
     def _intensity_of(self, image: Image) -> IntensityRange:
         """A picture has its own white. Counts from one camera must keep one meaning."""
         own, learnt = image.intensity, self.intensity
-        if (self.rgb and own.eight_bit) or str(image.levels[0].dtype) != self.dtype:
+        dtype, counts = str(image.levels[0].dtype), IntensityRange(learnt.low, learnt.high)
+        if own == learnt or dtype == "uint8":
             return own
-        # Floats from 0 to 1 beside floats from 0 to 255 are two conventions, not two exposures.
-        other_convention = self.dtype.startswith("float") and min(own.high, learnt.high) == 1
-        if own == learnt or other_convention or (own.eight_bit and learnt.eight_bit):
-            return own
-        return IntensityRange(learnt.low, learnt.high)
+        are_pictures = own.eight_bit and learnt.eight_bit
+        if dtype == self.dtype and not are_pictures and 0.01 < own.high / (learnt.high or 1) < 100:
+            return counts
+
+        def mismatch(candidate: IntensityRange) -> float:
+            return abs(math.log(_brightness(image, candidate) / self.brightness))
+
+        # It is another way to store a picture, or the same counts in another type or with an
+        # outlier. Whichever reading looks more like the training image is the right one.
+        return min(own, counts, key=mismatch)
+
+
+def _brightness(image: Image, intensity: IntensityRange) -> float:
+    return max(float(np.percentile(intensity.scaled(image.sample), 99)), 1e-9)
 
 
 def _describe(rgb: bool, count: int, names: tuple[str, ...]) -> str:

@@ -15,7 +15,6 @@ _SHARPNESS = 8.0
 _EM_STEPS = 2
 _EM_SHARE = 0.25
 _POOLED_VARIANCE = 0.4
-_TEMPER = 1.0
 _NEIGHBOURS = 12
 _PROTOTYPES_PER_CLASS = 48
 
@@ -118,8 +117,7 @@ class NaiveBayes:
         precision = 1 / self.variances
         constant = (self.means**2 * precision + np.log(self.variances)).sum(axis=1, keepdims=True)
         energy = precision @ points**2 - (2 * self.means * precision) @ points + constant
-        # Tempered, because treating the axes as independent counts evidence twice.
-        return _softmax(energy / (-2 * _TEMPER))
+        return _softmax(energy / -2)
 
 
 @dataclass(frozen=True, eq=False)

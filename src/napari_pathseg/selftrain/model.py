@@ -13,17 +13,19 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import Array, PathLike, Plane, Window
+from napari_pathseg.core.view import View
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.source import Source
-from napari_pathseg.selftrain.bank import POOL_SIZE, FeatureBank, Tile, make_patch
+from napari_pathseg.selftrain.bank import FeatureBank, Tile, make_patch
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.committee import Committee
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.imaging import Imaging
 from napari_pathseg.selftrain.marks import Marks
-from napari_pathseg.selftrain.members import Examples, KernelRidge, NaiveBayes, WeightedNeighbours
+from napari_pathseg.selftrain.members import KernelRidge, NaiveBayes, WeightedNeighbours
 from napari_pathseg.selftrain.result import SelfTrainResult
+from napari_pathseg.selftrain.samples import POOL_SIZE, Samples
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.selftrain.suggestions import Candidates, suggest
 
@@ -32,7 +34,7 @@ MODEL_KIND = "selftrain-model"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelfTrainModel:
-    """What self-training learnt. It holds no pixels.
+    """What self-training learnt. It holds the features of a few thousand pixels, but no picture.
 
     Attributes
     ----------
@@ -52,6 +54,8 @@ class SelfTrainModel:
     palette: Palette
     embedding: Embedding
     committee: Committee
+    #: What it learnt from, so that further marks can add to it.
+    samples: Samples
 
     def __repr__(self) -> str:
         return (
@@ -83,10 +87,10 @@ class SelfTrainModel:
         )
         view = self.imaging.view(opened, Region.of(region, opened), settings)
         bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
-        return self.segment(bank, Marks.joined([], len(opened.shape)), [], None)
+        return self.segment(bank, Marks.joined([], len(opened.shape)), [], base=self)
 
     def segment(
-        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], marked: Examples | None
+        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], base: "SelfTrainModel | None"
     ) -> SelfTrainResult:
         """The result on a bank's image. Suggestions come from `tiles`, or else from the centre."""
         view = bank.view
@@ -104,17 +108,23 @@ class SelfTrainModel:
         if not view.is_lazy:
             posterior = Tiled.of(posterior.compute(), depth=1)
         source = Source.of(view.image)
-        advise = functools.partial(self._suggestions, bank, marks, tiles, marked)
-        return SelfTrainResult(self, source, marks, view.region, view.step, grid, posterior, advise)
+        # Only the pools are kept, so that a result does not hold on to the features.
+        advise = functools.partial(self._suggestions, view, marks, list(map(bank.pool, tiles)))
+        return SelfTrainResult(
+            self, source, marks, view.region, view.step, grid, posterior, advise, base
+        )
 
     def _suggestions(
-        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], marked: Examples | None
+        self, view: View, marks: Marks, pools: list[tuple[Array, dict[int, Array]]]
     ) -> Array:
-        pools = [bank.pool(tile) for tile in tiles or [bank.central_tile()]]
+        if not pools:
+            bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
+            pools = [bank.pool(bank.central_tile())]
         most = math.ceil(POOL_SIZE / len(pools))
         places = np.vstack([own[:most] for own, _ in pools])
         points = np.hstack([self.embedding.of_features(own)[:, :most] for _, own in pools])
         free = ~marks.cover(places)
+        marked, _ = self.embedding.of_samples(self.samples)
         return suggest(self.committee, Candidates(places[free], points[:, free]), marked)
 
     def _posterior(self, bank: FeatureBank, plane: Plane, window: Window) -> Array:
@@ -137,7 +147,12 @@ class SelfTrainModel:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "SelfTrainModel":
-        committee = tree["committee"]
+        committee, samples = tree["committee"], tree["samples"]
+        # JSON's keys are text.
+        labelled, unlabelled = (
+            {int(level): features for level, features in samples[part].items()}
+            for part in ("labelled", "unlabelled")
+        )
         return cls(
             tuple(LabelClass(**each) for each in tree["classes"]),
             SelfTrainSettings(**tree["settings"]),
@@ -152,4 +167,5 @@ class SelfTrainModel:
                 WeightedNeighbours(**committee["knn"]),
                 committee["speaker"],
             ),
+            Samples(labelled, unlabelled, samples["values"], samples["positions"]),
         )

@@ -49,6 +49,10 @@ class SelfTrainResult:
     posterior: Tiled
     #: Works out `suggestions`, which a live update has no need of.
     advise: Callable[[], Array]
+    #: The model that was applied to this image, and that the marks, if any, added to.
+    base: "SelfTrainModel | None" = None
+    #: Classes that the user has named and not yet marked.
+    unused_classes: tuple[LabelClass, ...] = ()
 
     def __repr__(self) -> str:
         return (
@@ -95,10 +99,11 @@ class SelfTrainResult:
     def with_classes(self, classes: Iterable[LabelClass]) -> "SelfTrainResult":
         """The same result with other names, colours or ignored classes, matched by value."""
         given = {each.value: each for each in classes}
-        updated = tuple(given.get(each.value, each) for each in self.model.classes)
+        updated = tuple(given.pop(each.value, each) for each in self.model.classes)
         # A copy keeps the outputs that are already computed.
         result = copy.copy(self)
         vars(result)["model"] = dataclasses.replace(self.model, classes=updated)
+        vars(result)["unused_classes"] = tuple(given.values())
         return result
 
     def save(self, path: PathLike) -> None:
@@ -221,6 +226,10 @@ class SelfTrainResults(Sequence[SelfTrainResult]):
         return self.results[0].model
 
     @property
+    def base(self) -> "SelfTrainModel | None":
+        return self.results[0].base
+
+    @property
     def labels(self) -> list[AnyArray]:
         return [result.labels for result in self]
 
@@ -254,13 +263,23 @@ def _save(path: PathLike, results: Sequence[SelfTrainResult], *, several: bool) 
         }
         for result in results
     ]
-    tree = {"model": results[0].model, "several": several, "images": images}
+    model, base = results[0].model, results[0].base
+    tree = {
+        "model": model,
+        # A model that was only applied is its own base.
+        "base": "model" if base and base.committee is model.committee else base,
+        "unused_classes": results[0].unused_classes,
+        "several": several,
+        "images": images,
+    }
     container.write(path, RESULT_KIND, tree)
 
 
 def results_from_tree(
-    tree: dict[str, Any], model: "SelfTrainModel", file: Path
+    tree: dict[str, Any], model_from_tree: Callable[[Any], "SelfTrainModel"], file: Path
 ) -> SelfTrainResult | SelfTrainResults:
+    model = model_from_tree(tree["model"])
+    base = model if tree["base"] == "model" else tree["base"] and model_from_tree(tree["base"])
     results = tuple(
         SelfTrainResult(
             model,
@@ -271,6 +290,8 @@ def results_from_tree(
             Grid(**image["posterior_grid"]),
             Tiled.of(image["posterior"], depth=1),
             image["suggestions"].copy,
+            base,
+            tuple(LabelClass(**each) for each in tree["unused_classes"]),
         )
         for image in tree["images"]
     )

@@ -2,12 +2,15 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_pathseg.core.types import Array
 
+#: How many unlabelled pixels to learn from.
+POOL_SIZE = 1200
 _MOST_PER_CLASS = 300
 # Marked pixels closer than this say much the same thing.
 _PLACE_RADIUS = 12.0
@@ -20,10 +23,30 @@ class Samples:
 
     labelled: dict[int, Array]
     unlabelled: dict[int, Array]
-    #: The class of each labelled sample, from 0.
-    classes: Array
+    #: The class value of each labelled sample.
+    values: Array
     #: N x 2 positions, with different images and planes set far apart.
     positions: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        """All the labelled samples, and as many unlabelled ones as a single part has."""
+        most = math.ceil(POOL_SIZE / len(parts))
+        levels = [level for level in parts[0].labelled if all(level in p.labelled for p in parts)]
+        return cls(
+            {level: np.hstack([part.labelled[level] for part in parts]) for level in levels},
+            {
+                level: np.hstack([part.unlabelled[level][:, :most] for part in parts])
+                for level in levels
+            },
+            np.concatenate([part.values for part in parts]),
+            np.vstack([part.positions for part in parts]),
+        )
+
+    @functools.cached_property
+    def classes(self) -> Array:
+        """Each labelled sample's place among the class values."""
+        return np.unique(self.values, return_inverse=True)[1]
 
     @functools.cached_property
     def n_classes(self) -> int:
@@ -60,7 +83,7 @@ class Samples:
 
 def thinned(cells: Array, values: Array) -> Array:
     """Indices of a few hundred marks a class, spread so that no small stroke is lost."""
-    chosen = []
+    chosen = [np.empty(0, np.intp)]
     for value in np.unique(values):
         members = np.flatnonzero(values == value)
         spacing = max(math.sqrt(len(members) / _MOST_PER_CLASS), 2)

@@ -34,7 +34,7 @@ def uncertainty(posterior: Array) -> Array:
     return np.asarray(np.clip(1 - (first - second), 0, 1))
 
 
-def suggest(committee: Committee, candidates: Candidates, marked: Examples | None) -> Array:
+def suggest(committee: Committee, candidates: Candidates, marked: Examples) -> Array:
     """The places whose label would settle the most doubt, best first.
 
     The least confident pixels are often one-offs or borders, which teach little. So the kernel is
@@ -46,10 +46,9 @@ def suggest(committee: Committee, candidates: Candidates, marked: Examples | Non
         return places
     doubt = uncertainty(committee.posterior(points).T) + _LEAST_DOUBT
     covariance = kernel(points, points)
-    if marked:
-        known = kernel(marked.points, marked.points) + np.diag(_NOISE / marked.weights)
-        across = kernel(marked.points, points)
-        covariance -= across.T @ np.linalg.solve(known, across)
+    known = kernel(marked.points, marked.points) + np.diag(_NOISE / marked.weights)
+    across = kernel(marked.points, points)
+    covariance -= across.T @ np.linalg.solve(known, across)
     apart = _APART * math.sqrt(np.prod(np.ptp(places[:, -2:], axis=0) + 1))
     free = np.ones(len(places), bool)
     chosen: list[np.intp] = []

@@ -1,25 +1,30 @@
 """Training a model from marks on one image or several."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
-from napari_pathseg.core.settings import keywords_from
+from napari_pathseg.core.settings import ImageSettings, keywords_from
 from napari_pathseg.io.inputs import as_image, bare_shape
 from napari_pathseg.selftrain.bank import FeatureBank
-from napari_pathseg.selftrain.classes import ClassNames, describe_classes
+from napari_pathseg.selftrain.classes import ClassNames, LabelClass, describe_classes
 from napari_pathseg.selftrain.committee import train_committee
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.imaging import Imaging
-from napari_pathseg.selftrain.marks import Marks, as_marks
+from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
+from napari_pathseg.selftrain.samples import Samples
 from napari_pathseg.selftrain.scale import infer_scale
+from napari_pathseg.selftrain.scribbles import as_marks
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 
 
@@ -31,6 +36,7 @@ def self_train(
     class_names: ClassNames = None,
     ignore: int | Iterable[int] | None = None,
     region: Any = None,
+    base: SelfTrainModel | None = None,
     **options: Any,
 ) -> Any:
     """Segment an image from a few labelled pixels.
@@ -49,6 +55,8 @@ def self_train(
         Class values to leave out of area totals. So is a class named ``"ignore"``.
     region
         A box ``(top, left, bottom, right)``, polygons or a Shapes layer to stay in.
+    base
+        A model to add to. Its marks count as well, so the scribbles need only correct it.
 
     Returns
     -------
@@ -75,7 +83,7 @@ def self_train(
         image = [_as_marked(*pair) for pair in zip(image, scribbles, strict=True)]
     else:
         image = _as_marked(image, scribbles)
-    trainer = SelfTrainer(image, region=region, **options)
+    trainer = SelfTrainer(image, region=region, base=base, **options)
     return trainer.fit(scribbles, class_names=class_names, ignore=ignore)
 
 
@@ -86,7 +94,12 @@ class SelfTrainer:
     """
 
     @keywords_from(SelfTrainSettings)
-    def __init__(self, image: Any, *, region: Any = None, **options: Any) -> None:
+    def __init__(
+        self, image: Any, *, region: Any = None, base: SelfTrainModel | None = None, **options: Any
+    ) -> None:
+        if base is not None and not isinstance(base, SelfTrainModel):
+            raise InputError(f"base must be a model, such as result.model, not {base!r}.")
+        self._base = base
         self._naming = {key: options.pop(key, None) for key in ("class_names", "ignore")}
         self.settings = settings = SelfTrainSettings.from_keywords(options)
         self._several = _is_list(image)
@@ -96,12 +109,11 @@ class SelfTrainer:
         ]
         if not self.images:
             raise InputError("The list of images is empty. Give at least one.")
-        self._regions = [Region.of(region, each) for each in self.images]
-        self._imaging = Imaging.of(self.images[0], settings)
-        # The first image decides the resolution; the others are resampled to it.
+        # The base or else the first image decides the resolution; the rest are resampled to it.
+        self._imaging = base.imaging if base else Imaging.of(self.images[0], settings)
         self._views = [
-            self._imaging.view(each, region, SelfTrainSettings())
-            for each, region in zip(self.images, self._regions, strict=True)
+            self._imaging.view(each, Region.of(region, each), settings if base else ImageSettings())
+            for each in self.images
         ]
         self._banks: list[FeatureBank] = []
 
@@ -117,28 +129,41 @@ class SelfTrainer:
         settings = self._settings_with(options)
         marks = self._marks(scribbles)
         banks = self._banks_for(settings)
-        samples, values, tiles = gather(banks, marks)
+        base = self._base
+        samples, tiles = gather(banks, marks, base.samples if base else None)
         classes = describe_classes(
-            values,
+            np.unique(samples.values).tolist(),
             self._naming["class_names"] if class_names is None else class_names,
             self._naming["ignore"] if ignore is None else ignore,
+            base.classes if base else (),
         )
-        palette = banks[0].palette
-        scale = settings.scale or infer_scale(samples, palette)
+        if base and not any(tiles) and not settings.changed().keys() - vars(settings.of_image()):
+            model = dataclasses.replace(base, classes=classes)
+        else:
+            model = self._learn(samples, classes, settings)
+        results = [model.segment(*each, base) for each in zip(banks, marks, tiles, strict=True)]
+        return SelfTrainResults(tuple(results)) if self._several else results[0]
+
+    def _learn(
+        self, samples: Samples, classes: tuple[LabelClass, ...], settings: SelfTrainSettings
+    ) -> SelfTrainModel:
+        palette = self._banks[0].palette
+        scale = self._scale(settings) or infer_scale(samples, palette)
+        if scale < 2 and 0 not in samples.labelled:
+            raise InputError(
+                "The applied model has no features for a scale below 2. Use 2 or more."
+            )
         report("Learning", 0.5)
         embedding = Embedding.fit(samples, palette, scale)
-        marked, pool = embedding.of_samples(samples)
         committee, rounds = train_committee(
-            marked,
-            pool,
-            rounds=settings.rounds,
-            speaker=settings.classifier,
+            *embedding.of_samples(samples), rounds=settings.rounds, speaker=settings.classifier
         )
-        model = SelfTrainModel(
-            classes, settings, scale, rounds, self._imaging, palette, embedding, committee
+        return SelfTrainModel(
+            classes, settings, scale, rounds, self._imaging, palette, embedding, committee, samples
         )
-        results = [model.segment(*each, marked) for each in zip(banks, marks, tiles, strict=True)]
-        return SelfTrainResults(tuple(results)) if self._several else results[0]
+
+    def _scale(self, settings: SelfTrainSettings) -> float | None:
+        return settings.scale or (self._base.scale if self._base else None)
 
     def _settings_with(self, options: dict[str, Any]) -> SelfTrainSettings:
         settings = SelfTrainSettings.from_keywords(self.settings.changed() | options)
@@ -158,9 +183,10 @@ class SelfTrainer:
 
     def _banks_for(self, settings: SelfTrainSettings) -> list[FeatureBank]:
         # Full-resolution features take four times the memory, and only scales below 2 use them.
-        finest = (settings.scale or 2) < 2
+        finest = (self._scale(settings) or 2) < 2
         if not self._banks or self._banks[0].finest != finest:
-            palette = Palette.of(self._views[0].sample(), self._imaging.rgb)
+            base, rgb = self._base, self._imaging.rgb
+            palette = base.palette if base else Palette.of(self._views[0].sample(), rgb)
             self._banks = [FeatureBank(view, palette, finest=finest) for view in self._views]
         return self._banks
 

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from magicgui.widgets import Container
 from napari.utils import progress
 from napari.utils.notifications import notification_manager, show_warning
-from qtpy.QtCore import QEvent, Qt
+from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QApplication,
@@ -28,6 +29,8 @@ from napari_pathseg.plugin.forms import button
 from napari_pathseg.plugin.jobs import JobRunner
 from napari_pathseg.plugin.script import Call, script
 
+_SETTLE_MS = 10
+
 
 class ToolWidget(QWidget):
     """A scrolling form over a status line, with a job runner, progress, Cancel and dialogs."""
@@ -39,7 +42,11 @@ class ToolWidget(QWidget):
         self.runner.progressed.connect(self._show_progress)
         self.runner.idle.connect(self._hide_progress)
         self._activity: Any = None
-        self._connections: list[tuple[Any, Callable[..., None]]] = []
+        self._emitters: WeakSet[Any] = WeakSet()
+        self._timers: list[QTimer] = []
+        self._layers_timer = self.deferred(self._on_layers_settled)
+        self._seen: set[Any] = set()
+        self._saving: set[Path] = set()
         self._containers: list[Any] = []
         self._needs: dict[Any, str] = {}
 
@@ -71,8 +78,8 @@ class ToolWidget(QWidget):
         widget: QWidget = container.native
         return widget
 
-    def folded(self, controls: Sequence[Any]) -> QWidget:
-        section = QCollapsible("More settings…", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    def folded(self, controls: Sequence[Any], title: str = "More settings…") -> QWidget:
+        section = QCollapsible(title, expandedIcon=QIcon(), collapsedIcon=QIcon())
         if layout := section.layout():
             layout.setContentsMargins(0, 0, 0, 0)
         section.addWidget(self.labelled(controls))
@@ -87,7 +94,54 @@ class ToolWidget(QWidget):
     def listen(self, emitter: Any, callback: Callable[..., None]) -> None:
         """Connect to a napari event for as long as the widget is open."""
         emitter.connect(callback)
-        self._connections.append((emitter, callback))
+        self._emitters.add(getattr(emitter, "__wrapped__", emitter))
+
+    def watch_layers(self) -> None:
+        """Call `on_layers` now, and whenever layers have come, gone, moved or been renamed."""
+        events = self.viewer.layers.events
+        for emitter in (events.inserted, events.removed, events.moved):
+            self.listen(emitter, self._on_layer_event)
+        self._on_layers_settled()
+
+    def on_layers(self, new: list[Any]) -> None:
+        """The list of layers has changed. `new` are those not seen before."""
+        raise NotImplementedError
+
+    def deferred(self, action: Callable[[], None]) -> QTimer:
+        """A timer that gathers the several events of one action into one call."""
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.setInterval(_SETTLE_MS)
+        timer.timeout.connect(action)
+        self._timers.append(timer)
+        return timer
+
+    @property
+    def settled(self) -> bool:
+        """Whether everything that the user did has taken effect."""
+        return not (self.runner.busy or any(timer.isActive() for timer in self._timers))
+
+    def _on_layer_event(self) -> None:
+        self._layers_timer.start()
+
+    def _on_layers_settled(self) -> None:
+        present = {layer.unique_id: layer for layer in self.viewer.layers}
+        new = [layer for key, layer in present.items() if key not in self._seen]
+        self._seen = set(present)
+        for layer in new:
+            self.listen(layer.events.name, self._on_layer_event)
+        self.on_layers(new)
+
+    def start_saving(self, path: Path, write: Callable[[Path], None]) -> None:
+        def failed(error: BaseException) -> None:
+            self.complain(
+                InputError(f"Not saved. {error}") if isinstance(error, InputError) else error
+            )
+
+        self._saving.add(path)
+        self.start(
+            path, lambda: write(path), lambda _: self.status.setText(f"Saved {path.name}."), failed
+        )
 
     def start(
         self,
@@ -109,9 +163,9 @@ class ToolWidget(QWidget):
         else:
             notification_manager.receive_error(type(error), error, error.__traceback__)
 
-    def copy_script(self, call: Call) -> None:
+    def copy_script(self, call: Call, then: str = "ps.show(result, viewer)") -> None:
         if clipboard := QApplication.clipboard():
-            clipboard.setText(script(call))
+            clipboard.setText(script(call, then))
         self.status.setText("Copied. Paste it into napari's console.")
 
     def ask_to_open(self, title: str, suffix: str) -> Path | None:
@@ -124,19 +178,19 @@ class ToolWidget(QWidget):
             return Path(name) if name else None
         # The dialog asked about overwriting the name as typed, not this one.
         path = Path(name.removesuffix(".pathseg") + suffix)
-        question = f"{path.name} exists. Replace it?"
-        yes = QMessageBox.StandardButton.Yes
-        return (
-            path
-            if not path.exists() or QMessageBox.question(self, title, question) == yes
-            else None
-        )
+        free = not path.exists() or self.confirm(f"{path.name} exists. Replace it?")
+        return path if free else None
+
+    def confirm(self, question: str) -> bool:
+        return QMessageBox.question(self, "PathSeg", question) == QMessageBox.StandardButton.Yes
 
     def shut_down(self) -> None:
-        """Stop reacting to the viewer."""
-        for emitter, callback in self._connections:
-            emitter.disconnect(callback)
-        self._connections.clear()
+        """Stop reacting to the viewer, and cancel everything but saving."""
+        for emitter in self._emitters:
+            emitter.disconnect(self)
+        for timer in self._timers:
+            timer.stop()
+        self.runner.cancel(spare=self._saving)
         self._hide_progress()
 
     def event(self, event: QEvent | None) -> bool:

@@ -15,7 +15,7 @@ from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.selftrain import specs
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs
 from napari_pathseg.plugin.widgets.selftrain.work import INPUT_ROLES, Work
-from napari_pathseg.selftrain.marks import CLASS_FEATURE
+from napari_pathseg.selftrain.scribbles import CLASS_FEATURE
 
 _NAPARI_BRUSH = 10
 
@@ -102,6 +102,17 @@ class Canvas:
             if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
                 layers.place(layer, placement.on(link.grid))
 
+    def bring_forward(self, work: Work) -> None:
+        """If another image covers this one, move this work's layers to the top."""
+        stack = self._viewer.layers
+        own = [layer for layer, _ in links.linked(stack, work)]
+        images = layers.of_kind(self._viewer, "Image")
+        above = stack[stack.index(own[0]) :]
+        if any(layer in images and layer.visible and layer not in own for layer in above):
+            with layers.keeping_selection(self._viewer):
+                for layer in own:
+                    stack.move(stack.index(layer), len(stack))
+
     def _placement(self, work: Work) -> Placement:
         image = self._inputs.image(work)
         return image.placement or Placement.plain(len(image.shape))
@@ -126,6 +137,7 @@ class Canvas:
         return layer
 
     def _take(self, work: Work, layer: Any, mode: str, value: int) -> None:
+        self.bring_forward(work)
         layer.visible = True
         self._viewer.layers.selection.active = layer
         layer.mode = mode

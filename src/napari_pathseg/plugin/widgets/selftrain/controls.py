@@ -20,7 +20,7 @@ _BUTTONS = {
     "Run": "Learn from the marks and segment the image.",
     "Next suggestion": "Go to a place where one more mark would teach the most.",
     "Open model…": "Segment this image with a saved model.",
-    "Apply model": "Segment this image with the model that was last trained or opened.",
+    "Apply model": "Segment this image with the model last trained or opened. Marks correct it.",
     "Save…": "Save the marks, classes, model and result.",
     "Export areas…": "Write the table as CSV.",
     "Copy as Python": "Copy console code that gives this result.",
@@ -45,6 +45,9 @@ class Controls:
         self.together = CheckBox(
             text="Learn from all marked images", tooltip="Train one model on every image's marks."
         )
+        self.on_base = CheckBox(
+            text="Add to the applied model", tooltip="Untick to learn from the marks alone."
+        )
         self.live = CheckBox(value=True, text="Live", tooltip="Update after each stroke or undo.")
         self.extras = {
             "probability": CheckBox(text="Probability", tooltip="A layer for each class, 0 to 1."),
@@ -67,6 +70,7 @@ class Controls:
             widget.labelled(self.settings.section(advanced=False)),
             row(self.live, *self.extras.values()),
             row(self.together),
+            row(self.on_base),
             buttons("Run", "Next suggestion"),
             buttons("Open model…", "Apply model"),
             buttons("Save…", "Export areas…", "Copy as Python"),
@@ -83,6 +87,7 @@ class Controls:
         self.layers["channel"].control.visible = bool(offers["channel"])
         self.settings.show(work.options)
         self.together.value = work.together
+        self.on_base.value = self.on_base.visible = work.base is not None
         self.classes.show_classes(work.classes, work.result and work.result.areas)
         self.classes.setEnabled(current is not None)
         result = "" if work.result else "a result"

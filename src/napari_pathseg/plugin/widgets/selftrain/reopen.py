@@ -1,5 +1,6 @@
 """From a saved file back to layers, ready to go on."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,16 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.loading import load
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
-from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.script import Attribute, Call
 from napari_pathseg.plugin.widgets.selftrain.specs import clicks_spec, result_specs, strokes_spec
-from napari_pathseg.plugin.widgets.selftrain.work import Work
+from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
+from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
+
+#: In pieces of 4096 x 4096. Graphics cards show no larger layer in full.
+_MOST_PAINTABLE = 16
 
 
 def saved_layers(path: str) -> list[Any]:
@@ -45,7 +50,8 @@ def saved_layers(path: str) -> list[Any]:
                 "the saved strokes for it in the self-training widget."
             )
         specs = image_specs(source.image, name) if source.image else []
-        specs += result_specs(result, name) + _input_specs(result, name)
+        _ = result.areas  # Now, while napari shows that it is opening a file.
+        specs += result_specs(result, name) + _input_specs(result, name, work.classes)
         layers += [spec.layer_data(placement, work) for spec in specs]
     return layers
 
@@ -62,12 +68,27 @@ def _work(result: SelfTrainResult, path: str, *, together: bool) -> Work:
         and source.placement.pixel_size_um != source.pixel_size_um
     ):
         options["pixel_size_um"] = source.pixel_size_um
-    loading = Call("ps.load", str(path))
-    applied = None if len(result.marks) else loading
-    return Work(result.model.classes, options, together, result, applied, loading)
+    loading, base = Call("ps.load", str(path)), result.base
+    if base and base.committee is result.model.committee:
+        options = {key: value for key, value in options.items() if key == "pixel_size_um"}
+        if result.step != 1 and not base.pixel_size_um and result.step != base.imaging.step:
+            options["downsample"] = result.step
+    work = Work(
+        result.model.classes + result.unused_classes,
+        options,
+        together,
+        result,
+        Model(base, Attribute(loading, "base")) if base else None,
+        Model(result.model, Attribute(loading, "model")),
+        Path(source.path) if source.path else None,
+    )
+    work.include(np.unique(result.marks.values).tolist())
+    return work
 
 
-def _input_specs(result: SelfTrainResult, name: str) -> list[LayerSpec]:
+def _input_specs(
+    result: SelfTrainResult, name: str, classes: Sequence[LabelClass]
+) -> list[LayerSpec]:
     marks, specs = result.marks, []
     if result.region != Region(0, 0, *result.full_grid.shape):
         style = {"shape_type": "polygon", "face_color": "#00000000", "edge_color": "black"}
@@ -76,25 +97,29 @@ def _input_specs(result: SelfTrainResult, name: str) -> list[LayerSpec]:
             for outline in result.region.polygons()
         ]
         specs.append(LayerSpec("region", "shapes", f"{name} region", outlines, style=style))
-    if len(clicks := marks[marks.widths == 0]):
-        shape, classes = result.source.shape, result.model.classes
-        specs.append(clicks_spec(name, shape, clicks.points, clicks.values, classes))
-    if len(strokes := marks[marks.widths > 0]):
-        specs.append(_painted(result, strokes, name))
+    strokes = marks[marks.widths > 0]
+    grid = _strokes_grid(result, strokes) if len(strokes) else None
+    # Strokes that no layer could hold in full detail come back as clicks, which loses none.
+    if len(clicks := marks[marks.widths == 0] if grid else marks):
+        specs.append(clicks_spec(name, result.source.shape, clicks.points, clicks.values, classes))
+    if grid:
+        specs.append(spec := strokes_spec(name, grid, result.posterior.stack, classes))
+        for plane in strokes.planes():
+            cells, values = strokes.cells(plane, grid)
+            spec.data[plane][tuple(cells.T)] = values
     return specs
 
 
-def _painted(result: SelfTrainResult, strokes: Marks, name: str) -> LayerSpec:
-    """Strokes as a layer, on a grid as fine as the one they were painted on if that fits."""
-    step = float(strokes.widths.min())
-    grid = Grid.fitting(result.full_grid.window, tiling.ONE_PIECE, step)
-    if grid.step > step and result.region.contains(*strokes.points[:, -2:].T).all():
-        grid = Grid.fitting(result.region.window, tiling.ONE_PIECE, step)
-    # A stroke outside the region may be of a class that the model never saw.
-    work = Work(result.model.classes)
-    work.include(np.unique(strokes.values).tolist())
-    spec = strokes_spec(name, grid, result.posterior.stack, work.classes)
-    for plane in strokes.planes():
-        cells, values = strokes.cells(plane, grid)
-        spec.data[plane][tuple(cells.T)] = values
-    return spec
+def _strokes_grid(result: SelfTrainResult, strokes: Marks) -> Grid | None:
+    """The grid that the strokes were painted on, over the whole image or else just around them."""
+    step, points = float(strokes.widths.min()), strokes.points[:, -2:]
+    whole = np.array([(0, 0), np.subtract(result.full_grid.shape, 1)])
+    for low, high in (whole, (points.min(axis=0), points.max(axis=0))):
+        first, last = np.floor((np.array([low, high]) - points[0]) / step + 0.5)
+        (rows, columns), (top, left) = (
+            (last - first + 1).tolist(),
+            (points[0] + first * step).tolist(),
+        )
+        if rows * columns <= _MOST_PAINTABLE * tiling.ONE_PIECE:
+            return Grid((int(rows), int(columns)), (top, left), step)
+    return None

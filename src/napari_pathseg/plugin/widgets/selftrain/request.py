@@ -1,9 +1,8 @@
 """A snapshot of the viewer's inputs, which a worker thread can train from."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
@@ -13,10 +12,11 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.selftrain.work import Work, work_of
+from napari_pathseg.plugin.widgets.selftrain.work import Model, Work, work_of
 from napari_pathseg.selftrain.classes import LabelClass
-from napari_pathseg.selftrain.marks import Marks, as_marks
+from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
+from napari_pathseg.selftrain.scribbles import LayerMarks
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.selftrain.trainer import SelfTrainer
 
@@ -29,9 +29,10 @@ class Training:
 
     works: tuple[Work, ...]
     images: tuple[Image, ...]
-    marks: tuple[Marks, ...]
+    marks: tuple[list[LayerMarks], ...]
     region: Region | None
     settings: SelfTrainSettings
+    base: SelfTrainModel | None
 
 
 class Inputs:
@@ -45,9 +46,9 @@ class Inputs:
         self._images: dict[Work, tuple[Any, Image]] = {}
         self._trainer: tuple[Any, SelfTrainer] | None = None
 
-    def forget(self) -> None:
-        """An image has changed, moved or gone."""
-        self._images.clear()
+    def forget(self, work: Work) -> None:
+        """This work's image has changed, moved or gone."""
+        self._images.pop(work, None)
         self._trainer = None
 
     def image(self, work: Work) -> Image:
@@ -57,37 +58,46 @@ class Inputs:
         key = [layer.unique_id for layer in sources], keywords
         if work not in self._images or self._images[work][0] != key:
             source = sources if len(sources) > 1 else sources[0]
-            self._images[work] = key, as_image(source, **keywords)
+            image = as_image(source, **keywords)
+            if work.path and not image.path:
+                image = dataclasses.replace(image, path=work.path)
+            self._images[work] = key, image
         return self._images[work][1]
 
-    def marks(self, work: Work) -> Marks:
-        return as_marks(work.mark_layers(self._viewer), self.image(work))
+    def marks(self, work: Work) -> list[LayerMarks]:
+        return [LayerMarks.of(layer) for layer in work.mark_layers(self._viewer)]
 
     def region(self, work: Work) -> Region:
         return Region.of(self._region_layer(work), self.image(work))
 
-    def training(self, work: Work) -> Training:
-        works = self._partners(work)
+    def training(self, work: Work, base: Model | None = None) -> Training:
+        """What a fit would take now; with `base`, if that were the applied model."""
+        base = base or work.base
+        marks = self._partners(work)
+        works = list(marks)
         if len(works) > 1 and any(self._region_layer(each) is not None for each in works):
             raise InputError("A region is for one image. Unset it to learn from several.")
         region = self.region(works[0])
         options = {k: v for k, v in work.options.items() if k not in _OF_ONE_IMAGE}
         step = Grid.fitting(region.window, tiling.ONE_PIECE).step
-        if step > 1 and not options.keys() & {"resolution_um", "downsample"}:
+        if step > 1 and not base and not options.keys() & {"resolution_um", "downsample"}:
             options["downsample"] = step
         return Training(
             tuple(works),
             tuple(map(self.image, works)),
-            tuple(map(self.marks, works)),
+            tuple(marks.values()),
             region if len(works) == 1 else None,
             SelfTrainSettings(**options),
+            base and base.model,
         )
 
     def fit(self, training: Training) -> SelfTrainResults:
-        key = training.images, training.region, training.settings.of_image()
+        key = training.images, training.region, training.settings.of_image(), training.base
         kept = self._trainer
         if kept is None or kept[0] != key:
-            trainer = SelfTrainer(training.images, region=training.region, **key[2].changed())
+            trainer = SelfTrainer(
+                training.images, region=training.region, base=training.base, **key[2].changed()
+            )
             kept = self._trainer = key, trainer
         results: SelfTrainResults = kept[1].fit(training.marks, **training.settings.changed())
         return results
@@ -98,29 +108,21 @@ class Inputs:
         images = [self._image_code(each) for each in works]
         scribbles = [_one_or_list(each.mark_layers(self._viewer)) for each in works]
         keywords = training.settings.changed() | self._region_keyword(work)
-        marked = {value for marks in training.marks for value in np.unique(marks.values).tolist()}
-        classes = [each for each in work.classes if each.value in marked]
-        if any(each.name != LabelClass.default(each.value).name for each in classes):
-            keywords["class_names"] = {each.value: each.name for each in classes}
-        if ignored := [each.value for each in classes if each.ignored]:
-            keywords["ignore"] = ignored
+        if work.base:
+            keywords["base"] = work.base.code
+        if any(each != LabelClass.default(each.value) for each in work.classes):
+            keywords["class_names"] = {each.value: each.name for each in work.classes}
+            if (ignored := [each.value for each in work.classes if each.ignored]) or work.base:
+                keywords["ignore"] = ignored
         return Call("ps.self_train", _one_or_list(images), _one_or_list(scribbles), **keywords)
 
-    def prediction(self, work: Work, model: tuple[Call, str]) -> tuple[dict[str, Any], Call]:
-        """The arguments of ``predict`` on this work's image, and the console's call."""
-        options = {k: v for k, v in work.options.items() if k in ("resolution_um", "downsample")}
-        call = Call(model, self._image_code(work), **options, **self._region_keyword(work))
-        return {"image": self.image(work), "region": self.region(work), **options}, call
-
-    def _partners(self, work: Work) -> list[Work]:
-        if not work.together:
-            return [work]
-        others = [work_of(layer, "image") for layer in layers.of_kind(self._viewer, "Image")]
-        return [
-            each
-            for each in others
-            if each is work or (each and each.mark_layers(self._viewer) and len(self.marks(each)))
-        ]
+    def _partners(self, work: Work) -> dict[Work, list[LayerMarks]]:
+        """The marks of this work and of those that train with it, oldest first."""
+        images = layers.of_kind(self._viewer, "Image") if work.together else []
+        others = [work_of(layer, "image") for layer in images]
+        works = sorted({work, *filter(None, others)}, key=lambda each: each.number)
+        marks = {each: self.marks(each) for each in works}
+        return {w: own for w, own in marks.items() if w is work or any(len(m.values) for m in own)}
 
     def _sources(self, work: Work) -> list[Any]:
         return work.layers(self._viewer, "image") + work.layers(self._viewer, "channel")

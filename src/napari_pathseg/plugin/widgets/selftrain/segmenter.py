@@ -6,22 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
-from napari_pathseg.loading import load
+from napari_pathseg.loading import load_selftrain_model
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.layers import LayerSpec
-from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.script import Attribute, Call
 from napari_pathseg.plugin.widgets.base import ToolWidget
 from napari_pathseg.plugin.widgets.selftrain.canvas import Canvas
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs, Training
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
-from napari_pathseg.plugin.widgets.selftrain.work import Work, work_of
+from napari_pathseg.plugin.widgets.selftrain.work import Model, Work, work_of
 from napari_pathseg.selftrain.classes import LabelClass
-from napari_pathseg.selftrain.gather import MOST_CLASSES, TooFewClassesError
-from napari_pathseg.selftrain.model import SelfTrainModel
+from napari_pathseg.selftrain.gather import TooFewClassesError
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
 
 
@@ -29,14 +26,6 @@ class _Outcome(NamedTuple):
     work: Work
     result: SelfTrainResult
     outputs: list[LayerSpec]
-
-
-class Model(NamedTuple):
-    """The latest model, and the console's way to its ``predict``."""
-
-    model: SelfTrainModel
-    made: tuple[Call, str]
-    trained_in: Work | None = None
 
 
 class Segmenter:
@@ -47,18 +36,39 @@ class Segmenter:
         self.inputs = Inputs(self._viewer)
         self.canvas = Canvas(self._viewer, self.inputs)
         self.extras: Collection[str] = ()
+        #: The latest, trained or opened.
         self.model: Model | None = None
+        self._trained_in: Work | None = None
         #: What each work last asked for, whether or not it succeeded.
         self._asked: dict[Work, Training] = {}
         self._visited: dict[Work, itertools.count[int]] = {}
 
     def adopt(self, work: Work) -> None:
-        """Take up work from a file: its result stands until the user changes something."""
-        if work.reopened and work.result:
-            self.model = Model(work.result.model, (work.reopened, "model.predict"), work)
-            work.reopened = None
+        """Take up a work. A result from a file stands until the user changes something."""
+        if work.reopened:
+            self.model, self._trained_in, work.reopened = work.reopened, work, None
             with suppress(InputError):  # The live update will say what is wrong.
                 self._asked[work] = self.inputs.training(work)
+        self._describe(work)
+
+    def reunite(self, orphan: Work, current: Work) -> Any:
+        """Give saved work whose image had moved the image of `current`, and return its layer."""
+        image, source = self.inputs.image(current), orphan.result and orphan.result.source
+        if source and source.shape != image.shape:
+            raise InputError(
+                f"These marks were made on an image of shape {source.shape}, not {image.shape}."
+            )
+        for role in ("image", "channel"):
+            chosen = current.layers(self._viewer, role)
+            current.assign(self._viewer, role, [])
+            orphan.assign(self._viewer, role, chosen)
+        if source and source.pixel_size_um and not image.pixel_size_um:
+            orphan.options["pixel_size_um"] = source.pixel_size_um
+        orphan.reopened = orphan.path = None
+        self.inputs.forget(orphan)
+        self._asked.pop(orphan, None)
+        self.canvas.follow_image(orphan)
+        return orphan.layer(self._viewer, "image")
 
     def train(self, work: Work) -> None:
         self._train(work, self.inputs.training(work), self._widget.complain)
@@ -73,7 +83,7 @@ class Segmenter:
             else:
                 self._widget.complain(error)
 
-        if not work.mark_layers(self._viewer):
+        if not (work.base or work.mark_layers(self._viewer)):
             return
         try:
             training = self.inputs.training(work)
@@ -89,54 +99,56 @@ class Segmenter:
     ) -> None:
         for each in training.works:
             self._asked[each] = training
-        values = np.unique(np.concatenate([marks.values for marks in training.marks])).tolist()
-        if len(values) <= MOST_CLASSES and not set(values) <= {c.value for c in work.classes}:
-            work.include(values)
-            self.set_classes(work, work.classes)
-            self._on_change()
         prepare = self._preparer(training.works, work.classes)
-        made = self.inputs.training_call(work, training), "model.predict"
+        code = Attribute(self.inputs.training_call(work, training), "model")
 
         def done(outcomes: list[_Outcome]) -> None:
-            for outcome in outcomes:
-                if outcome.work is not work:
-                    self.set_classes(outcome.work, work.classes)
-                    outcome.work.together = True
-                outcome.work.applied = None
-            self.model = Model(outcomes[0].result.model, made, work)
+            model = outcomes[0].result.model
+            if any(each.value not in {own.value for own in work.classes} for each in model.classes):
+                work.include(each.value for each in model.classes)
+                self.set_classes(work, work.classes)
+            for each in training.works:
+                if each is not work:
+                    self.set_classes(each, work.classes)
+                    each.together = True
+            self.model, self._trained_in = Model(model, code), work
             self._deliver(outcomes)
 
         self._widget.start(work, lambda: prepare(self.inputs.fit(training)), done, on_error)
 
     def open_model(self, work: Work, path: Path) -> None:
-        def done(saved: Any) -> None:
-            alone = isinstance(saved, SelfTrainModel)
-            made = Call("ps.load", str(path)), "predict" if alone else "model.predict"
-            self.model = Model(saved if alone else saved.model, made)
+        def read() -> Model:
+            loading = Call("ps.load", str(path))
+            model, alone = load_selftrain_model(path)
+            return Model(model, loading if alone else Attribute(loading, "model"))
+
+        def done(model: Model) -> None:
+            self.model, self._trained_in = model, None
             self._on_change()
             try:
                 self.apply_model(work)
             except InputError as error:
                 self._widget.complain(error)
 
-        self._widget.start(work, lambda: load(path), done)
+        self._widget.start((work, "open"), read, done)
 
     def apply_model(self, work: Work) -> None:
-        if self.model is None:
-            raise InputError("There is no model yet. Train one, or open a saved one.")
-        model, made, trained_in = self.model
-        classes = trained_in.classes if trained_in else model.classes
-        arguments, call = self.inputs.prediction(work, made)
-        prepare = self._preparer([work], classes)
-        # The marks as they are now must not undo this at the next idle event.
-        marks = self.inputs.training(work)
+        """Make the latest model this work's base, once it has proved to fit the image."""
+        if self.model is None or self._trained_in is work:
+            raise InputError("Choose another image to apply this model to, or open a saved model.")
+        known = self._trained_in.classes if self._trained_in else self.model.model.classes
+        classes = work.classes_with(known, self.inputs.marks(work))
+        model = self.model
+        training = self.inputs.training(work, model)
+        prepare = self._preparer(training.works, classes)
 
         def done(outcomes: list[_Outcome]) -> None:
-            self._asked[work], work.applied = marks, call
+            self._asked[work], work.base = training, model
             self.set_classes(work, classes)
             self._deliver(outcomes)
 
-        self._widget.start(work, lambda: prepare([model.predict(**arguments)]), done)
+        self._widget.status.setText("Applying the model…")
+        self._widget.start(work, lambda: prepare(self.inputs.fit(training)), done)
 
     def redraw(self, work: Work) -> None:
         """Show the last result again, with the extra layers that are now asked for."""
@@ -171,20 +183,13 @@ class Segmenter:
     def save(self, work: Work, path: Path) -> None:
         """Save the marks as they are now, with a result that matches them."""
         training, classes = self.inputs.training(work), work.classes
-        applied = work.result if work.applied and not len(self.inputs.marks(work)) else None
 
-        def write() -> None:
-            results = [applied] if applied else self.inputs.fit(training)
+        def write(path: Path) -> None:
+            results = self.inputs.fit(training)
             named = tuple(result.with_classes(classes) for result in results)
             (SelfTrainResults(named) if len(named) > 1 else named[0]).save(path)
 
-        def failed(error: BaseException) -> None:
-            bad_input = isinstance(error, InputError)
-            self._widget.complain(InputError(f"Not saved. {error}") if bad_input else error)
-
-        self._widget.start(
-            path, write, lambda _: self._widget.status.setText(f"Saved {path.name}."), failed
-        )
+        self._widget.start_saving(path, write)
 
     def set_classes(self, work: Work, classes: tuple[LabelClass, ...]) -> None:
         work.classes = classes
@@ -198,18 +203,11 @@ class Segmenter:
 
     def drop_deleted(self) -> None:
         """Let go of the work on images that have left the viewer."""
-        if gone := [work for work in self._asked if not self._is_open(work)]:
-            self.inputs.forget()
-        for work in gone:
+        for work in [work for work in self._asked if not self._is_open(work)]:
+            self.inputs.forget(work)
             self._widget.runner.cancel(work)
             del self._asked[work]
             self._visited.pop(work, None)
-
-    def stop(self) -> None:
-        """Cancel everything but saving."""
-        for work in {*self._asked, *self._open_works()}:
-            for key in (work, (work, "redraw"), (work, "suggest")):
-                self._widget.runner.cancel(key)
 
     def _open_works(self) -> list[Work]:
         found = (work_of(layer, "image") for layer in layers.of_kind(self._viewer, "Image"))
@@ -240,6 +238,16 @@ class Segmenter:
                 work.result = result.with_classes(work.classes)
                 self._visited.pop(work, None)
                 self.canvas.show_result(work, outputs)
-                shrunk = f", on the image shrunk {result.step:.3g} times" * (result.step > 1)
-                self._widget.status.setText(f"Segmented at scale {result.model.scale:g}{shrunk}.")
+                self._describe(work)
         self._on_change()
+
+    def _describe(self, work: Work) -> None:
+        text = "Choose a class and paint a stroke of it, for at least two classes."
+        if result := work.result:
+            text = f"Segmented at scale {result.model.scale:g}"
+            if result.step > 1:
+                text += f", on the image shrunk {result.step:.3g} times"
+            elif result.display_grid.step > 1:
+                text += f", and shown shrunk {result.display_grid.step:g} times"
+            text += "."
+        self._widget.status.setText(text)

@@ -11,8 +11,8 @@ from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.selftrain.classes import LabelClass
-from napari_pathseg.selftrain.marks import CLASS_FEATURE
 from napari_pathseg.selftrain.result import SelfTrainResult
+from napari_pathseg.selftrain.scribbles import CLASS_FEATURE
 
 _CLEAR = "#00000000"
 

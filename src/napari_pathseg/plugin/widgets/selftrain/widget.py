@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QTimer
-
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.plugin import layers, links
@@ -15,8 +13,6 @@ from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
 from napari_pathseg.plugin.widgets.selftrain.work import Work, is_output, work_of
 from napari_pathseg.selftrain.classes import LabelClass
 
-# Long enough to gather the several events of one action into one update.
-_SETTLE_MS = 10
 _MARK_EVENTS = ("paint", "set_data", "data", "features", *layers.PLACEMENT_EVENTS)
 
 
@@ -45,23 +41,21 @@ class SelfTrainWidget(ToolWidget):
             },
         )
         self._connect_controls()
-        self._watched: set[Any] = set()
-        self._layers_timer = self._deferred(self._on_layers_settled)
-        self._live_timer = self._deferred(self._update_live)
-        events = self.viewer.layers.events
-        for emitter in (events.inserted, events.removed, events.moved):
-            self.listen(emitter, self._on_layers_changed)
-        self._on_layers_settled()
+        self._live_timer = self.deferred(self._update_live)
+        self._selection_timer = self.deferred(self._on_layer_selected)
+        self.listen(self.viewer.layers.selection.events.active, self._on_selection_event)
+        self.watch_layers()
 
     def _connect_controls(self) -> None:
         controls = self.controls
-        controls.image.chosen.connect(self._on_image_chosen)
+        controls.image.chosen.connect(self._on_image_picked)
         for choice in controls.layers.values():
             choice.chosen.connect(self._on_layer_chosen)
         controls.classes.picked.connect(self._on_class_picked)
         controls.classes.edited.connect(self._on_classes_edited)
         controls.settings.changed.connect(self._on_settings_changed)
         controls.together.native.clicked.connect(self._on_settings_changed)
+        controls.on_base.native.clicked.connect(self._drop_base)
         controls.live.changed.connect(self._on_marks_changed)
         for extra in controls.extras.values():
             extra.changed.connect(self._on_extras_changed)
@@ -86,7 +80,7 @@ class SelfTrainWidget(ToolWidget):
     @guarded
     def remove_class(self) -> None:
         work, value = self._current, self.controls.classes.value
-        if value in self.inputs.marks(work).values:
+        if any(value in marks.values for marks in self.inputs.marks(work)):
             raise InputError(f"Class {value} still has marks. Erase them first.")
         self._on_classes_edited(tuple(each for each in work.classes if each.value != value))
         self.canvas.set_class(work, self.controls.classes.value)
@@ -94,7 +88,7 @@ class SelfTrainWidget(ToolWidget):
     @guarded
     def run(self) -> None:
         # Pixels changed in place announce nothing, so Run always reads them afresh.
-        self.inputs.forget()
+        self.inputs.forget(self._current)
         self.segmenter.train(self._current)
 
     @guarded
@@ -117,9 +111,7 @@ class SelfTrainWidget(ToolWidget):
     @guarded
     def copy(self) -> None:
         work = self._current
-        self.copy_script(
-            work.applied or self.inputs.training_call(work, self.inputs.training(work))
-        )
+        self.copy_script(self.inputs.training_call(work, self.inputs.training(work)))
 
     @guarded
     def open_model(self, path: Path | None = None) -> None:
@@ -138,30 +130,37 @@ class SelfTrainWidget(ToolWidget):
             raise InputError("There is no image. Open one first.")
         return self.work
 
-    def _on_image_chosen(self) -> None:
-        layer, previous = self.controls.image.layer, self.work
-        self.work = layer and work_of(layer, "image")
-        if layer is not None and self.work is None:
+    def _on_image_picked(self) -> None:
+        self._take_up(self.controls.image.layer)
+        self.canvas.bring_forward(self._current)
+
+    def _take_up(self, image: Any) -> None:
+        previous, self.work = self.work, image and work_of(image, "image")
+        if image is not None and self.work is None:
             self.work = previous.for_another_image() if previous else Work()
-            links.link(layer, self.work, "image")
+            links.link(image, self.work, "image")
+            self.work.assign(self.viewer, "channel", layers.other_channels(self.viewer, image))
         if self.work and self.work is not previous:
             self.segmenter.adopt(self.work)
-            self.status.setText(
-                "Choose a class and paint a stroke of it, for at least two classes."
-            )
         self._show_state()
         self._on_marks_changed()
 
+    @guarded
     def _on_layer_chosen(self) -> None:
-        work = self._current
-        for role, choice in self.controls.layers.items():
-            for layer in choice.layers if role in ("strokes", "clicks") else []:
-                # Marks that were saved for an image that has moved bring their classes along.
-                if (owner := work_of(layer, role)) and owner.layer(self.viewer, "image") is None:
-                    work.classes = owner.classes
-                    links.unlink(layer, owner)
+        work, choices = self._current, self.controls.layers
+        for role in ("strokes", "clicks"):
+            owner = choices[role].layers and work_of(choices[role].layer, role)
+            if owner and owner.result and owner.layer(self.viewer, "image") is None:
+                self._take_up(self.segmenter.reunite(owner, work))
+                return
+        for role, choice in choices.items():
             work.assign(self.viewer, role, choice.layers)
         self._on_classes_edited(work.classes)
+        self._on_marks_changed()
+
+    def _drop_base(self) -> None:
+        self._current.base = None
+        self._show_state()
         self._on_marks_changed()
 
     @guarded
@@ -188,35 +187,22 @@ class SelfTrainWidget(ToolWidget):
 
     # The viewer's events
 
-    def _deferred(self, action: Any) -> QTimer:
-        timer = QTimer(self)
-        timer.setSingleShot(True)
-        timer.setInterval(_SETTLE_MS)
-        timer.timeout.connect(action)
-        return timer
-
-    def _on_layers_changed(self) -> None:
-        if self.work and self.work.layer(self.viewer, "image") is None:
-            self._on_layers_settled()
-        self._layers_timer.start()
-
-    def _on_layers_settled(self) -> None:
+    def on_layers(self, new: list[Any]) -> None:
         images = [layer for layer in layers.of_kind(self.viewer, "Image") if not is_output(layer)]
-        present = {layer.unique_id: layer for layer in self.viewer.layers}
-        new = [layer for key, layer in present.items() if key not in self._watched]
-        if self._watched - present.keys():
-            self.segmenter.drop_deleted()
-        self._watched = set(present)
+        self.segmenter.drop_deleted()
         for layer in new:
             self._watch(layer)
-        # Work that has just been reopened comes first; else stay with the image in hand.
-        reopened = [layer for layer in new if layer in images and work_of(layer, "image")]
+        # A new image covers the others, so it is the one that the user will paint on.
         current = self.work.layers(self.viewer, "image") if self.work else []
-        self.controls.image.show(images, (reopened or current or images)[-1:])
-        self._on_image_chosen()
+        arrived = [layer for layer in images if layer in new and not work_of(layer, "channel")]
+        chosen = (arrived or current or images)[-1:]
+        if chosen and not work_of(chosen[0], "image"):
+            group = [*layers.other_channels(self.viewer, chosen[0]), *chosen]
+            chosen = [next(layer for layer in images if layer in group)]
+        self.controls.image.show(images, chosen)
+        self._take_up(self.controls.image.layer)
 
     def _watch(self, layer: Any) -> None:
-        self.listen(layer.events.name, self._on_layers_changed)
         if layer in layers.of_kind(self.viewer, "Image"):
             for name in () if is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
                 self.listen(layer.events[name], self._on_image_changed)
@@ -229,10 +215,21 @@ class SelfTrainWidget(ToolWidget):
 
     @guarded
     def _on_image_changed(self, event: Any) -> None:
-        self.inputs.forget()
-        if work := work_of(event.source, "image"):
-            self.canvas.follow_image(work)
+        for role in ("image", "channel"):
+            if work := work_of(event.source, role):
+                self.inputs.forget(work)
+                self.canvas.follow_image(work)
         self._on_marks_changed()
+
+    def _on_selection_event(self) -> None:
+        self._selection_timer.start()
+
+    def _on_layer_selected(self) -> None:
+        """Taking up another image's strokes by hand means working on that image."""
+        active = self.viewer.layers.selection.active
+        work = active and (work_of(active, "strokes") or work_of(active, "clicks"))
+        if work and work is not self.work and (image := work.layers(self.viewer, "image")):
+            self.controls.image.select(image[0])
 
     def _on_label_selected(self, event: Any) -> None:
         if self.work and work_of(event.source, "strokes") is self.work:
@@ -244,19 +241,6 @@ class SelfTrainWidget(ToolWidget):
     def _update_live(self) -> None:
         if self.controls.live.value and self.work:
             self.segmenter.train_if_changed(self.work)
-
-    @property
-    def settled(self) -> bool:
-        """Whether everything that the user did has taken effect."""
-        return not (
-            self.runner.busy or self._live_timer.isActive() or self._layers_timer.isActive()
-        )
-
-    def shut_down(self) -> None:
-        self._live_timer.stop()
-        self._layers_timer.stop()
-        self.segmenter.stop()
-        super().shut_down()
 
     def _show_state(self) -> None:
         self.controls.show(self.work, has_model=self.segmenter.model is not None)

@@ -1,0 +1,76 @@
+"""``pathseg evaluate``."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.cli.batch import given_settings, terminal_progress
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.metrics.folders import evaluate_folders
+from napari_pathseg.metrics.report import require_free
+from napari_pathseg.metrics.settings import SETTINGS
+
+
+def run(options: argparse.Namespace) -> int:
+    require_free(options.out, overwrite=options.overwrite)
+    keywords: dict[str, Any] = {
+        name: _one_or_all(getattr(options, name))
+        for name in ("mask", "images", "spacing", "case_pattern", "ignore", "metrics")
+        if getattr(options, name) is not None
+    }
+    for settings in SETTINGS.values():
+        keywords |= given_settings(options, settings)
+    if options.classes:
+        keywords["classes"] = _classes(options.classes)
+    methods = _methods(options.predictions, options.names, options.truth)
+    if maps := options.probability:
+        if len(methods) > 1 and len(maps) != len(methods):
+            raise InputError(f"Give one --probability for each of the {len(methods)} methods.")
+        several = len(methods) > 1
+        keywords["probability"] = (
+            dict(zip(methods, maps, strict=True)) if several else _one_or_all(maps)
+        )
+    with terminal_progress():
+        report = evaluate_folders(
+            methods, _one_or_all(options.truth), kind=options.kind, **keywords
+        )
+    report.write(options.out, overwrite=options.overwrite)
+    for method, pairing in report.pairings.items():
+        print(f"{method}: {pairing}")
+    print(report.side_by_side.to_string())
+    for file in report.unpaired:
+        print(f"pathseg: unpaired, so not scored: {file}", file=sys.stderr)
+    print(f"Scored {report.images['image'].nunique()} images. See {options.out / 'report.html'}")
+    return 0
+
+
+def _one_or_all(values: Any) -> Any:
+    return values[0] if isinstance(values, list) and len(values) == 1 else values
+
+
+def _methods(sources: list[str], names: list[str] | None, truth: list[str]) -> dict[str, Any]:
+    """Each argument is a method, unless the shell has expanded one glob into many files."""
+    one_truth = len(truth) == 1 and Path(truth[0]).is_file()
+    if len(sources) > 1 and not one_truth and all(Path(each).is_file() for each in sources):
+        return {names[0] if names else "prediction": sources}
+    short = [Path(each).resolve().name for each in sources]
+    names = names or (short if len({*short}) == len(short) else sources)
+    if len({*names}) != len(sources):
+        raise InputError(f"The {len(sources)} predictions need as many different --names.")
+    return dict(zip(names, sources, strict=True))
+
+
+def _classes(words: list[str]) -> Any:
+    if words in (["same"], ["foreground"]):
+        return words[0]
+    try:
+        if not any("=" in word for word in words):
+            return [int(word) for word in words]
+        pairs = [word.split("=", 1) for word in words]
+        return {int(value): int(to) if to.lstrip("-").isdigit() else to for value, to in pairs}
+    except ValueError as error:
+        raise InputError(
+            f"--classes {' '.join(words)} is not understood. Give pairs such as 1=0 2=1, values "
+            "to score, 'same' or 'foreground'."
+        ) from error

@@ -1,0 +1,161 @@
+"""Shapes and points with classes."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.files import existing_file
+from napari_pathseg.core.placement import transformed
+from napari_pathseg.core.shapes import pixels_inside, trace_labels
+from napari_pathseg.core.types import Array, PathLike, Window
+from napari_pathseg.io.geojson import Annotation, read_geojson, write_geojson
+
+ANNOTATION_SUFFIXES = (".geojson", ".json")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Annotations:
+    """What someone marked on an image.
+
+    Coordinates are (row, column), so Shapely's x is the row. Whole numbers are pixel centres.
+    """
+
+    items: tuple[Annotation, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"Annotations({len(self.shapes)} shapes, {len(self.points)} points, "
+            f"classes={sorted({item.class_name for item in self.items})})"
+        )
+
+    @classmethod
+    def from_labels(
+        cls, labels: Any, class_names: Mapping[int, str] | None = None
+    ) -> "Annotations":
+        """One shape for each non-zero value. `to_labels` gives the array back exactly."""
+        values = np.asarray(labels)
+        if values.ndim != 2 or values.dtype.kind not in "bui":
+            raise InputError(
+                f"Outlines need one plane of whole numbers, not {values.dtype} of shape "
+                f"{values.shape}."
+            )
+        return cls(
+            tuple(
+                Annotation(shape, (class_names or {}).get(value, ""), value=value)
+                for value, shape in trace_labels(values).items()
+            )
+        )
+
+    @property
+    def shapes(self) -> list[Any]:
+        """The Shapely polygons and lines."""
+        return [item.geometry for item in self.items if not item.is_points]
+
+    @property
+    def classes(self) -> list[str]:
+        """The class of each of `shapes`; empty where it has none."""
+        return [item.class_name for item in self.items if not item.is_points]
+
+    @property
+    def points(self) -> Array:
+        """N x 2."""
+        return np.asarray(shapely.get_coordinates([i.geometry for i in self.items if i.is_points]))
+
+    @property
+    def point_classes(self) -> list[str]:
+        marked = [item for item in self.items if item.is_points]
+        return [i.class_name for i in marked for _ in range(shapely.get_num_geometries(i.geometry))]
+
+    @functools.cached_property
+    def areas(self) -> tuple[Annotation, ...]:
+        """The items that enclose pixels."""
+        return tuple(item for item in self.items if item.geometry.area)
+
+    @property
+    def has_values(self) -> bool:
+        """Whether every area knows its label value, as those that came from labels do."""
+        return all(item.value is not None for item in self.areas)
+
+    def numbered(self, class_names: Sequence[str] | None = None) -> "Annotations":
+        """Give the areas values: their class's place in `class_names`, or else their own place."""
+        values = {name: value for value, name in enumerate(class_names or (), 1)}
+        if class_names is not None and (unknown := {a.class_name for a in self.areas} - {*values}):
+            raise InputError(f"The classes {sorted(unknown)} are not among {list(class_names)}.")
+        return Annotations(
+            tuple(
+                dataclasses.replace(item, value=values.get(item.class_name, place))
+                for place, item in enumerate(self.areas, 1)
+            )
+        )
+
+    def moved(self, matrix: Array) -> "Annotations":
+        """After a homogeneous 3 x 3 matrix."""
+        geometries = shapely.transform(
+            [item.geometry for item in self.items], lambda points: transformed(points, matrix)
+        )
+        pairs = zip(self.items, geometries, strict=True)
+        return Annotations(tuple(dataclasses.replace(item, geometry=new) for item, new in pairs))
+
+    def to_labels(
+        self,
+        shape: Sequence[int],
+        *,
+        class_names: Sequence[str] | None = None,
+        instances: bool = False,
+    ) -> Array:
+        """Fill the areas into a label array. A pixel counts if its centre is inside.
+
+        Classes are numbered from 1 in the order of `class_names`, by default alphabetically.
+        With `instances`, each area has its own value. Areas that came from labels keep theirs.
+        Where areas overlap, the smaller one wins. Lines and points are not drawn.
+        """
+        numbered = self
+        if instances or class_names is not None or not self.has_values:
+            names = class_names or sorted({item.class_name for item in self.areas})
+            numbered = self.numbered(None if instances else names)
+        return numbered.fill((slice(0, shape[0]), slice(0, shape[1])))
+
+    def fill(self, window: Window) -> Array:
+        """One window of the label array. The areas must have values."""
+        top, left = window[0].start, window[1].start
+        labels = np.zeros((window[0].stop - top, window[1].stop - left), self.dtype)
+        found = self._tree.query(shapely.box(top, left, window[0].stop, window[1].stop))
+        for item in sorted(
+            (self.areas[at] for at in sorted(found)), key=lambda i: -i.geometry.area
+        ):
+            bounds = item.geometry.bounds
+            rows, columns = (
+                slice(max(math.ceil(low), side.start), min(math.floor(high) + 1, side.stop))
+                for side, low, high in zip(window, bounds[:2], bounds[2:], strict=True)
+            )
+            box = labels[
+                rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
+            ]
+            box[pixels_inside(item.geometry, (rows, columns))] = item.value
+        return labels
+
+    @functools.cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """The smallest type that holds the areas' values."""
+        values = [item.value or 0 for item in self.areas] or [0]
+        return np.min_scalar_type(max(values)) if min(values) >= 0 else np.dtype(np.int64)
+
+    @functools.cached_property
+    def _tree(self) -> Any:
+        return shapely.STRtree([item.geometry for item in self.areas])
+
+    def save(self, path: PathLike) -> None:
+        """Write GeoJSON for QuPath."""
+        write_geojson(path, self.items)
+
+
+def read_annotations(path: PathLike) -> Annotations:
+    """Read QuPath's GeoJSON, old or new: a collection, a list, one feature or a bare geometry."""
+    return Annotations(read_geojson(existing_file(path)))

@@ -1,0 +1,1 @@
+"""Scores of a prediction against the truth. docs/evaluator.md defines each one."""

@@ -1,0 +1,1 @@
+"""The metric evaluator's widget."""

@@ -1,0 +1,45 @@
+"""The controls for scoring whole folders."""
+
+from pathlib import Path
+from typing import Any
+
+from magicgui.types import FileDialogMode
+from magicgui.widgets import FileEdit
+
+from napari_pathseg.core.errors import InputError
+
+_FIELDS = {
+    "prediction": ("Predictions", "A folder, or a pattern such as out/*.png."),
+    "second": ("Second method", "Optional: other predictions, to compare side by side."),
+    "truth": ("Truth", "A folder, or a pattern such as CHASE/*_1stHO.png."),
+    "mask": ("Masks", "Optional: score only inside these."),
+    "images": ("Images", "Optional: the pictures to draw the errors on."),
+    "out": ("Report in", "A folder for the tables and the web page."),
+}
+
+
+class FoldersForm:
+    def __init__(self) -> None:
+        self.controls: dict[str, Any] = {}
+        for name, (label, tooltip) in _FIELDS.items():
+            self.controls[name] = control = FileEdit(
+                mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip
+            )
+            control.choose_btn.text = "…"
+
+    def path(self, name: str, *, required: bool = False) -> str:
+        # The text itself: as a path, an empty field would be the current folder.
+        text = str(self.controls[name].line_edit.value).strip()
+        if required and not text:
+            raise InputError(f"Fill in {_FIELDS[name][0]!r} under Folders.")
+        return text
+
+    def arguments(self) -> tuple[tuple[Any, str], dict[str, str]]:
+        """For `evaluate_folders`."""
+        predictions: Any = self.path("prediction", required=True)
+        if second := self.path("second"):
+            both = predictions, second
+            short = [Path(each).name for each in both]
+            predictions = dict(zip(short if short[0] != short[1] else both, both, strict=True))
+        optional = {name: self.path(name) for name in ("mask", "images") if self.path(name)}
+        return (predictions, self.path("truth", required=True)), optional

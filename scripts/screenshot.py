@@ -1,25 +1,41 @@
-"""Retake docs/images/selftrain.png from a real window."""
+"""Retake the pictures in docs/images from a real window."""
 
 import time
 from pathlib import Path
 
+import skimage
 from qtpy.QtWidgets import QApplication
 
 from napari_pathseg.plugin.samples import open_demo
 
 viewer = open_demo()
 viewer.window.resize(1240, 720)
-(widget,) = viewer.window.dock_widgets.values()
 
 
-def settle() -> None:
-    start = time.monotonic()
-    while time.monotonic() < start + 1 or not widget.settled:
-        QApplication.processEvents()
+def capture(name: str) -> None:
+    widgets = viewer.window.dock_widgets.values()
+    for _ in range(2):
+        start = time.monotonic()
+        while time.monotonic() < start + 1 or not all(widget.settled for widget in widgets):
+            QApplication.processEvents()
+        viewer.reset_view()
+    target = Path(__file__).parents[1] / "docs" / "images" / f"{name}.png"
+    viewer.screenshot(str(target), canvas_only=False, flash=False)
 
 
-settle()
-viewer.reset_view()
-settle()
-target = Path(__file__).parents[1] / "docs" / "images" / "selftrain.png"
-viewer.screenshot(str(target), canvas_only=False, flash=False)
+capture("selftrain")
+
+viewer.window.remove_dock_widget("all")
+image, segmentation, strokes = viewer.layers
+segmentation.visible = strokes.visible = False
+stain = skimage.filters.gaussian(skimage.color.rgb2hed(image.data)[..., 2], 2)
+threshold = viewer.add_labels(stain > 0.06, name="DAB threshold", visible=False)
+_, evaluator = viewer.window.add_plugin_dock_widget("napari-pathseg", "Metric evaluator")
+evaluator.controls.layers["prediction"].select(segmentation)
+evaluator.controls.layers["truth"].select(threshold)
+evaluator.run()
+capture("evaluator")
+for value, target in {1: "true 1", 2: "background"}.items():
+    evaluator.controls.pairing.values[value].native.setCurrentText(target)
+evaluator.run()
+capture("evaluator")

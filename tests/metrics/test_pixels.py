@@ -102,7 +102,7 @@ def test_a_slide_is_streamed_and_its_error_map_is_lazy(shrink_memory, monkeypatc
     prediction, truth = np.random.default_rng(0).integers(0, 3, (2, 300, 250))
     whole = ps.evaluate_segmentation(prediction, truth)
     shrink_memory()
-    monkeypatch.setattr("napari_pathseg.metrics.blocks._SIDE", 64)
+    monkeypatch.setattr("napari_pathseg.metrics.blocks._WIDEST", 64)
     monkeypatch.setattr("napari_pathseg.metrics.blocks._BLOCK_PIXELS", 64 * 64)
     monkeypatch.setattr("napari_pathseg.metrics.alignment.MOST_PIXELS_IN_MEMORY", 1000)
     lazy = ps.evaluate_segmentation(da.from_array(prediction), da.from_array(truth))
@@ -152,7 +152,9 @@ def test_scores_are_saved_whole(evaluate, tmp_path):
     scores.save(tmp_path / "a.eval.pathseg")
     loaded = ps.load(tmp_path / "a.eval.pathseg")
     assert repr(loaded) == repr(scores)
-    for name, value in vars(scores).items():
+    for name in list(vars(scores)):
+        name = "error_map" if name == "errors" else name
+        value = getattr(scores, name)
         if isinstance(value, pd.DataFrame):
             pd.testing.assert_frame_equal(
                 getattr(loaded, name), value, check_index_type=False, check_column_type=False

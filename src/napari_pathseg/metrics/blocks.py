@@ -2,26 +2,29 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import AnyArray, Array
 
 Block = tuple[slice, ...]
-_SIDE = 2048
-_BLOCK_PIXELS = _SIDE * _SIDE
+# Wide enough that an ordinary picture is cut into whole rows, which need no copy.
+_WIDEST = 8192
+_BLOCK_PIXELS = 2**22
 
 
 def blocks(shape: Sequence[int], step: str) -> Iterator[Block]:
     """Blocks of a few million elements that cover `shape`, with progress."""
     sides: list[int] = []
     for length in reversed(shape):
-        room = _SIDE if len(shape) > 1 and not sides else _BLOCK_PIXELS // math.prod(sides)
+        room = _WIDEST if len(shape) > 1 and not sides else _BLOCK_PIXELS // math.prod(sides)
         sides.insert(0, min(length, room))
     cuts = [
         [slice(start, min(start + side, length)) for start in range(0, length, side)]
@@ -54,13 +57,23 @@ def whole_numbers(values: Array, name: str) -> Array:
     return values.astype(np.int64)
 
 
-def relabelled(values: Array, table: Mapping[int, int], default: int, dtype: type) -> Array:
-    """Look each value up in `table`. Large values cost no more than small ones."""
-    values = np.ascontiguousarray(values)
-    starts, lengths = runs(values)
-    found = pd.Index(list(table), np.int64).get_indexer(values.ravel()[starts].astype(np.int64))
-    targets: Array = np.array([*table.values(), default], dtype)
-    return np.repeat(targets[found], lengths).reshape(values.shape)
+class Lookup:
+    """Replaces each of `keys` by its target. Large values cost no more than small ones."""
+
+    def __init__(self, keys: ArrayLike, targets: ArrayLike, default: int, dtype: type) -> None:
+        self._keys = pd.Index(keys, np.int64)
+        self._targets: Array = np.append(targets, default).astype(dtype)
+
+    def __call__(self, values: Array) -> Array:
+        values = np.ascontiguousarray(values)
+        if values.dtype in (bool, np.uint8) and self._targets.dtype == np.uint8:
+            rows = values.view(np.uint8).reshape(-1, values.shape[-1])
+            return cv2.LUT(rows, self._of(np.arange(256))).reshape(values.shape)
+        starts, lengths = runs(values)
+        return np.repeat(self._of(values.ravel()[starts]), lengths).reshape(values.shape)
+
+    def _of(self, values: Array) -> Array:
+        return np.asarray(self._targets[self._keys.get_indexer(values.astype(np.int64))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,16 +12,8 @@ from napari_pathseg.core.types import Array
 from napari_pathseg.metrics.formulas import ratio
 from napari_pathseg.metrics.settings import DISTANCES
 
-
-def border(mask: Array) -> Array:
-    """The pixels of `mask` with a face on the outside, which includes the image's edge."""
-    inner = mask.copy()
-    for axis in range(mask.ndim):
-        along, source = np.moveaxis(inner, axis, 0), np.moveaxis(mask, axis, 0)
-        along[1:] &= source[:-1]
-        along[:-1] &= source[1:]
-        along[[0, -1]] = False
-    return np.asarray(np.logical_xor(mask, inner, out=inner))
+# Most of one border lies this near the other, where looking around beats searching a tree.
+_NEAR = {1: 4, 2: 4, 3: 2}
 
 
 def border_scores(
@@ -46,17 +38,41 @@ def border_scores(
 
 
 class _Border:
+    """The pixels of a mask with a face on the outside, which includes the image's edge."""
+
     def __init__(self, mask: Array, spacing: Array) -> None:
-        self._pixels = border(mask).ravel()
+        self._spacing, self._reach = spacing, _NEAR.get(mask.ndim, 1)
+        # With a margin, a neighbour is a fixed step away in the flat array.
+        padded = np.pad(np.ascontiguousarray(mask), self._reach)
+        self._shape, self._strides = padded.shape, np.array(padded.strides)
+        flat = padded.ravel()
+        self._pixels = inner = flat.copy()
+        for stride in self._strides:
+            inner[stride:] &= flat[:-stride]
+            inner[:-stride] &= flat[stride:]
+        self._pixels ^= flat
         self._indices = np.flatnonzero(self._pixels)
-        self._points = np.stack(np.unravel_index(self._indices, mask.shape), axis=1) * spacing
-        self._tree = KDTree(self._points, leafsize=24, balanced_tree=False)
 
     def distances_to(self, other: "_Border") -> Array:
-        distances = np.zeros(len(self._points))
-        apart = ~other._pixels[self._indices]
-        distances[apart] = other._tree.query(self._points[apart])[0]
-        return distances
+        """From each of these pixels to the nearest of the other's, in no particular order."""
+        offsets = np.argwhere(np.ones((2 * self._reach + 1,) * len(self._shape))) - self._reach
+        lengths = np.linalg.norm(offsets * self._spacing, axis=1)
+        left, distances = self._indices, []
+        for length in np.unique(lengths[lengths < (self._reach + 1) * self._spacing.min()]):
+            near = np.zeros(len(left), bool)
+            for step in offsets[lengths == length] @ self._strides:
+                near |= other._pixels.take(left + step)
+            distances.append(np.full(np.count_nonzero(near), length))
+            left = left[~near]
+        if len(left):
+            tree = KDTree(
+                self._points(other._indices), 32, compact_nodes=False, balanced_tree=False
+            )
+            distances.append(tree.query(self._points(left))[0])
+        return np.concatenate(distances)
+
+    def _points(self, indices: Array) -> Array:
+        return np.asarray(np.stack(np.unravel_index(indices, self._shape), axis=1) * self._spacing)
 
 
 def cldice(prediction: Array, truth: Array) -> float:

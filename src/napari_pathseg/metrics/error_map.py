@@ -1,6 +1,7 @@
 """The picture of the errors, and the list of where they are."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import ndimage
 from skimage.measure import block_reduce
 
+from napari_pathseg.core import tiling
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import Array, Plane, Window
 from napari_pathseg.metrics.alignment import Frame, Virtual, in_memory
@@ -31,9 +33,10 @@ def error_codes(predicted: Array, true: Array, same: Array) -> Array:
     return np.asarray(codes)
 
 
-def drawn(read: Callable[[Block], Array], frame: Frame) -> Array | Tiled:
-    """The whole map, or for a slide the means to compute it."""
-    if not frame.is_slide or len(frame.shape) < 2:
+def drawn(read: Callable[[Block], Array], frame: Frame, *, later: bool = False) -> Array | Tiled:
+    """The whole map, or the means to compute it: for a slide, or `later` if `read` will keep."""
+    is_small = math.prod(frame.shape) <= tiling.ONE_PIECE
+    if not (frame.is_slide or (later and is_small)) or len(frame.shape) < 2:
         return in_memory(Virtual(read, frame.shape, np.uint8))
 
     def tile(plane: Plane, window: Window) -> Array:

@@ -1,11 +1,13 @@
 """Scoring folders of predictions, for one method or several."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from napari_pathseg.core.errors import InputError
@@ -15,6 +17,7 @@ from napari_pathseg.metrics.blocks import Overlaps
 from napari_pathseg.metrics.file_pairs import Files, case_of, files_by_name, image_name
 from napari_pathseg.metrics.kinds import EVALUATORS, require_keywords
 from napari_pathseg.metrics.operands import operand
+from napari_pathseg.metrics.pairing import WHITES, Pairing
 from napari_pathseg.metrics.report import Report, thumbnail
 from napari_pathseg.metrics.results import MappedScores, Scores, SegmentationScores
 from napari_pathseg.metrics.segmentation import Comparison
@@ -169,8 +172,26 @@ def _pixels(
         with _naming(item.prediction):
             comparison = compared(item)
         counted.append(comparison.overlaps)
-    pairing = comparison.pair(Overlaps.pooled(counted), classes)
+    pairing = _pair_all(comparison, counted, classes)
     for item in items:
         with _naming(item.prediction):
             scores = compared(item).score(pairing, item.probability, metrics, settings)
         yield scores
+
+
+def _pair_all(comparison: Comparison, counted: list[Overlaps], classes: Any) -> Pairing:
+    """Where one side's files are masks, some of 0/1 and some of 0/255, they all count as 0/1."""
+    pooled = Overlaps.pooled(counted)
+    mixed = [
+        side
+        for side in ("prediction", "truth")
+        if len(found := {*vars(pooled)[side].tolist()} - {0}) > 1
+        and found <= WHITES
+        and all(len({*vars(each)[side].tolist()} - {0}) <= 1 for each in counted)
+    ]
+    binary = dataclasses.replace(pooled, **{side: np.sign(vars(pooled)[side]) for side in mixed})
+    pairing = comparison.pair(binary, classes)
+    for side in mixed:
+        table = vars(pairing)[side]
+        table |= {value: table[1] for value in vars(pooled)[side].tolist() if value}
+    return pairing

@@ -10,7 +10,7 @@ import pandas as pd
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.metrics.alignment import Frame, in_memory
-from napari_pathseg.metrics.blocks import Block, Overlaps, relabelled
+from napari_pathseg.metrics.blocks import Block, Lookup, Overlaps
 from napari_pathseg.metrics.error_map import (
     FALSE_ALARM,
     MISS,
@@ -83,11 +83,11 @@ def evaluate_instances(
         predicted, true = map(_split, (predicted, true), is_mask, (ignored, ignored))
         overlaps = Overlaps.count(predicted, true, inside, moments=True)
     scores = _object_scores(overlaps, settings)
-    partner = dict(scores["matches"][["prediction", "truth"]].to_numpy().tolist())
+    partner = Lookup(scores["matches"]["prediction"], scores["matches"]["truth"], 0, np.int64)
 
     def errors(block: Block) -> Array:
         own, wanted = np.asarray(predicted[block]), np.asarray(true[block])
-        codes = error_codes(own != 0, wanted != 0, relabelled(own, partner, 0, np.int64) == wanted)
+        codes = error_codes(own != 0, wanted != 0, partner(own) == wanted)
         return codes if inside is None else codes * (np.asarray(inside[block]) != 0)
 
     return InstanceScores(

@@ -14,7 +14,8 @@ MOST_CLASSES = 254
 ANY = "any"
 # Up to this many non-zero values are taken for classes, and more perhaps for objects.
 _FEW = 4
-_WHITES = {1, 255, 65_535}
+#: The values that a mask's foreground is saved as.
+WHITES = {1, 255, 65_535}
 
 
 class PairingError(InputError):
@@ -101,7 +102,7 @@ def pair(
             _require_one_reading(prediction, truth, overlaps, names, ignore)
     if merge or (_is_mask(prediction) and _is_mask(truth) and classes != "same"):
         prediction, truth = ({v: int(c != 0) for v, c in s.items()} for s in (prediction, truth))
-        wanted = [int(value in _WHITES or value) for value in wanted]
+        wanted = [int(value in WHITES or value) for value in wanted]
     present = {*prediction.values(), *truth.values()}
     if len(present | {*wanted}) > MOST_CLASSES:
         raise PairingError(
@@ -144,7 +145,7 @@ def _non_zero(side: dict[int, int]) -> set[int]:
 
 
 def _is_mask(side: dict[int, int]) -> bool:
-    return len(_non_zero(side)) <= 1 and _non_zero(side) <= _WHITES
+    return len(_non_zero(side)) <= 1 and _non_zero(side) <= WHITES
 
 
 def _is_mask_against_objects(

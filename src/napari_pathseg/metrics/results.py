@@ -51,13 +51,15 @@ class Scores:
 class MappedScores(Scores):
     """Scores with a picture of the errors."""
 
-    #: The error map; on a slide, the means to compute any tile of it.
+    #: The error map, or the means to compute any tile of it.
     errors: Array | Tiled
 
     @functools.cached_property
     def error_map(self) -> AnyArray:
         """1 for a hit, 2 a false alarm, 3 a miss, 4 the wrong class or object, and else 0."""
-        return self.errors.lazy() if isinstance(self.errors, Tiled) else self.errors
+        if not isinstance(self.errors, Tiled):
+            return self.errors
+        return self.errors.lazy() if self.errors.is_large else self.errors.compute()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -99,9 +101,8 @@ class SegmentationScores(MappedScores):
     @functools.cached_property
     def mistakes(self) -> pd.DataFrame:
         """The true objects that have no hit at all, largest first. Empty for a slide."""
-        return missed_objects(
-            np.zeros((1, 1), "u1") if isinstance(self.errors, Tiled) else self.errors
-        )
+        in_memory = isinstance(self.error_map, np.ndarray)
+        return missed_objects(self.error_map if in_memory else np.zeros((1, 1), np.uint8))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -13,7 +13,7 @@ from napari_pathseg.core.progress import report
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.metrics.alignment import Frame, Virtual, in_memory
-from napari_pathseg.metrics.blocks import Block, Overlaps, relabelled
+from napari_pathseg.metrics.blocks import Block, Lookup, Overlaps
 from napari_pathseg.metrics.borders import border_scores, cldice
 from napari_pathseg.metrics.error_map import drawn, error_codes
 from napari_pathseg.metrics.formulas import overlap_scores
@@ -169,7 +169,7 @@ class Comparison:
             curves=_stacked(curves),
             pairing=pairing,
             unit=self.frame.unit,
-            errors=drawn(errors, self.frame),
+            errors=drawn(errors, self.frame, later=True),
             settings=asdict(settings) | {"spacing": self.frame.spacing},
             placement=self.frame.placement,
         )
@@ -177,18 +177,18 @@ class Comparison:
     def _in_classes(self, pairing: Pairing, order: list[int]) -> list[AnyArray]:
         """Both sides as places in `order`, with unscored pixels marked on both."""
         tables = [
-            {value: order.index(own) for value, own in side.items()}
+            Lookup(list(side), np.searchsorted(order, list(side.values())), _UNSCORED, np.uint8)
             for side in (pairing.prediction, pairing.truth)
         ]
 
         def true(block: Block) -> Array:
-            places = relabelled(self.truth[block], tables[1], _UNSCORED, np.uint8)
+            places = tables[1](self.truth[block])
             if self.mask is not None:
                 places |= (np.asarray(self.mask[block]) == 0) * np.uint8(_UNSCORED)
             return places
 
         def predicted(block: Block) -> Array:
-            places = relabelled(self.prediction[block], tables[0], _UNSCORED, np.uint8)
+            places = tables[0](self.prediction[block])
             if self.mask is not None or self.ignore:
                 places |= (true(block) == _UNSCORED) * np.uint8(_UNSCORED)
             return places

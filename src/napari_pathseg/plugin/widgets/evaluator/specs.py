@@ -62,11 +62,11 @@ def error_specs(scores: Scores, name: str) -> list[LayerSpec]:
         return [_points_spec(scores, f"{name} errors")]
     if not isinstance(scores, MappedScores):
         return []
-    errors = scores.errors
+    errors = scores.error_map
     grid = Grid((errors.shape[-2], errors.shape[-1]))
-    if isinstance(errors, Tiled):
+    if isinstance(scores.errors, Tiled) and scores.errors.is_large:
         grid = Grid.fitting(grid.window, tiling.ONE_PIECE)
-        errors = shrunk(errors, int(grid.step))
+        errors = shrunk(scores.errors, int(grid.step))
     colours: dict[int | None, str] = {code: colour for code, (_, colour) in LEGEND.items()}
     style = {
         "colormap": DirectLabelColormap(color_dict={None: "transparent", **colours}),

@@ -29,12 +29,11 @@ viewer.window.remove_dock_widget("all")
 image, segmentation, strokes = viewer.layers
 segmentation.visible = strokes.visible = False
 stain = skimage.filters.gaussian(skimage.color.rgb2hed(image.data)[..., 2], 2)
-threshold = viewer.add_labels(stain > 0.06, name="DAB threshold", visible=False)
+threshold = viewer.add_labels(stain > 0.045, name="DAB threshold", visible=False)
 _, evaluator = viewer.window.add_plugin_dock_widget("napari-pathseg", "Metric evaluator")
 evaluator.controls.layers["prediction"].select(segmentation)
 evaluator.controls.layers["truth"].select(threshold)
-evaluator.run()
-capture("evaluator")
+evaluator.controls.pairing.show([1, 2], [0, 1], {}, None)
 for value, target in {1: "true 1", 2: "background"}.items():
     evaluator.controls.pairing.values[value].native.setCurrentText(target)
 evaluator.run()

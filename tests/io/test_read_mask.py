@@ -59,7 +59,7 @@ def test_drives_second_observer(data):
     [
         [(255, 255, 255), (255, 0, 0), (0, 255, 0)],
         [(255, 255, 255, 0), (255, 0, 0, 255), (0, 255, 0, 255)],
-        [(0, 0, 0, 0), (0, 0, 0, 255), (255, 255, 255, 255)],
+        [(0, 0, 0, 0), (255, 255, 255, 255), (0, 0, 0, 255)],
     ],
 )
 def test_a_white_or_clear_background_is_unlabelled(scene, tmp_path, colours):

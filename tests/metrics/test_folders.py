@@ -40,7 +40,7 @@ def folders(tmp_path, monkeypatch):
         ("Image_01L", ["Image_01L.jpg", "Image_01L_2ndHO.png"]),
         ("01_h", ["01_h.JPG", "01_h_mask.tif"]),
         ("testA_1", ["testA_1.bmp", "testA_1_anno.bmp"]),
-        ("test", ["test.png", "test.geojson"]),
+        ("test", ["test.png", "test.geojson", "test.svs.geojson"]),
     ],
 )
 def test_the_public_sets_names(expected, names):
@@ -122,10 +122,22 @@ def test_two_files_of_any_names_and_each_kind(options, column, expected):
         (["--kind", "points"], "radius"),
         (["--radius", "3"], "does not apply to pixels"),
         (["--mask", "b/*01L*"], "no mask for"),
-        (["--classes", "x=y"], "not understood"),
+        (["--classes", "x=y"], "not a whole number"),
         (["--case-pattern", "^z"], "does not match"),
     ],
 )
 def test_bad_options(options, message, capsys):
     assert main(["evaluate", "a", "--truth", "truth", "--out", "out", *options]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_renumbered_objects_are_noticed_image_by_image(capsys):
+    random, truth = (
+        np.random.default_rng(0),
+        np.repeat(np.arange(8, dtype=np.uint8), 20)[np.newaxis],
+    )
+    for name in range(5):
+        numbers = np.uint8([0, *random.permutation(7) + 1])
+        write({f"mine/{name}.png": numbers[truth], f"glas/{name}_anno.png": truth})
+    assert main(["evaluate", "mine", "--truth", "glas", "--out", "out"]) == 2
+    assert "--classes foreground" in capsys.readouterr().err

@@ -33,7 +33,7 @@ def test_object_options():
 def test_a_mask_is_split_into_objects_and_classes_need_a_background():
     assert ps.evaluate_instances((TRUTH > 0) * 255, TRUTH).pq == 1
     assert ps.evaluate_instances((TRUTH > 0) + 1, TRUTH, classes={1: 0, 2: 1}).pq == 1
-    with pytest.raises(ps.InputError, match="background"):
+    with pytest.raises(ps.InputError, match="classes and not objects"):
         ps.evaluate_instances((TRUTH > 0) + 1, TRUTH)
 
 
@@ -102,3 +102,19 @@ def test_background_variance(monkeypatch):
     assert ps.background_variance(image, image > 30) == pytest.approx(image[image <= 30].var())
     with pytest.raises(ps.InputError, match="no background"):
         ps.background_variance(image, image > -99)
+
+
+def test_two_maps_of_classes_are_not_two_objects_each(scene):
+    with pytest.raises(ps.InputError, match="classes and not objects"):
+        ps.evaluate_instances(scene.truth, scene.truth)
+    assert ps.evaluate_instances(scene.truth, scene.truth, classes={1: 0, 2: 2}).tp == 4
+
+
+def test_ignore_is_about_the_truth_alone():
+    assert ps.evaluate_instances(TRUTH > 0, TRUTH, ignore=1).f1 == 1
+
+
+def test_a_duplicate_outline_is_a_false_alarm():
+    item = ps.Annotations.from_labels(TRUTH == 1).items[0]
+    scores = ps.evaluate_instances(ps.Annotations((type(item)(item.geometry),) * 3), TRUTH)
+    assert (scores.tp, scores.fp, scores.fn) == (1, 2, 2)

@@ -1,5 +1,7 @@
 import numpy as np
+import PIL.Image
 import pytest
+from scipy import ndimage
 
 import napari_pathseg as ps
 
@@ -27,6 +29,8 @@ def dice(prediction, truth, **options):
         (MASK + 1, TWO_OBJECTS, {"classes": {1: 0, 2: "any"}}),
         (OBJECTS * 7, TWO_OBJECTS, {"classes": "foreground"}),
         (MASK, np.where(OBJECTS == 3, 255, MASK), {"ignore": 255}),
+        (MASK * 255, np.where(OBJECTS == 3, 255, MASK), {"ignore": 255}),
+        (np.tile(MASK, (1, 2, 1)), np.uint8(np.dstack([np.tile(MASK, (2, 1)) * 255] * 3)), {}),
     ],
 )
 def test_the_same_foreground_in_other_values(prediction, truth, options):
@@ -46,6 +50,9 @@ def test_the_same_foreground_in_other_values(prediction, truth, options):
         (MASK + 1, TWO_OBJECTS, {"classes": {1: 0, 2: 1}}),
         (MASK + 1, MASK, {"classes": {1: 0}}),
         (MASK + 1, MASK, {"classes": {1: 0, 2: 7}}),
+        (MASK + 1, MASK, {"classes": {2: 1}}),
+        (MASK + 1, MASK, {"classes": {2: "any"}}),
+        (MASK + 1, MASK * 2, {"classes": {1: 0, 2: 1}}),
         ((6 - OBJECTS) % 6, OBJECTS, {}),
     ],
 )
@@ -88,3 +95,47 @@ def test_named_outlines_are_paired_by_name_only():
         dice(TWO_OBJECTS, drawn)
     assert dice(TWO_OBJECTS, drawn, classes={1: "Tumour", 2: "Stroma"}) == {1: 1, 2: 1}
     assert dice(drawn, drawn) == {1: 1, 2: 1}
+    assert dice(MASK, drawn, ignore="Stroma", classes={1: "Tumour"}) == {2: 1}
+    swapped = ps.Annotations.from_labels((3 - TWO_OBJECTS) % 3, {2: "Tumour", 1: "Stroma"})
+    assert dice(swapped, outlines) == {1: 1, 2: 1}
+    misspelt = ps.Annotations.from_labels(TWO_OBJECTS, {1: "Tumor", 2: "Stroma"})
+    with pytest.raises(ps.InputError, match="'Tumor': 'Tumour'"):
+        dice(misspelt, outlines)
+
+
+def test_outlines_alone_have_no_background_and_none_may_fall_off_the_labels():
+    outlines = ps.Annotations.from_labels(TWO_OBJECTS)
+    assert ps.evaluate_segmentation(outlines, outlines).table["tn"].isna().all()
+    bounded = ps.evaluate_segmentation(outlines, outlines, mask=np.ones((2, 20)))
+    assert bounded.table["tn"].tolist() == [38, 35]
+    with pytest.raises(ps.InputError, match="1 of the 2 outlines"):
+        dice(MASK[:, :3], outlines)
+
+
+def test_a_colour_is_the_same_class_in_both_pictures(tmp_path):
+    colours = np.uint8([(0, 0, 0), (255, 0, 0), (0, 255, 0)])
+    PIL.Image.fromarray(colours[TWO_OBJECTS]).save(tmp_path / "truth.png")
+    PIL.Image.fromarray(colours[TWO_OBJECTS & 2]).save(tmp_path / "mine.png")
+    scores = ps.evaluate_segmentation(tmp_path / "mine.png", tmp_path / "truth.png")
+    assert scores.table["dice"].rename(scores.pairing.names).to_dict() == {
+        "#00ff00": 1,
+        "#ff0000": 0,
+    }
+    assert scores.sources["truth"] == str(tmp_path / "truth.png")
+
+
+def test_a_soft_map_is_not_taken_for_objects(scene):
+    soft = ndimage.gaussian_filter(np.uint8(scene.truth == 2) * 255, 2)
+    with pytest.raises(ps.InputError, match="image and not labels"):
+        dice(soft, scene.truth == 2)
+
+
+def test_pillows_one_bit_arrays(scene):
+    mask = np.array(PIL.Image.fromarray(scene.truth == 2))
+    assert ps.evaluate_segmentation(np.roll(mask, 2, 1), mask).table.loc[1, "hausdorff"] == 2
+
+
+def test_probability_channels_when_the_last_class_never_wins():
+    truth = np.array([[1, 2, 3, 3]])
+    scores = ps.evaluate_segmentation(np.minimum(truth, 2), truth, probability=np.eye(3)[truth - 1])
+    assert scores.table["auc"].tolist() == [1, 1, 1]

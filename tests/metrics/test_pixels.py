@@ -93,7 +93,7 @@ def test_curves():
 
 
 def test_only_what_is_asked_is_computed(monkeypatch):
-    monkeypatch.setattr("napari_pathseg.metrics.segmentation.border_scores", None)
+    monkeypatch.setattr("napari_pathseg.metrics.comparison.border_scores", None)
     scores = ps.evaluate_segmentation(box(1, 1), box(1, 1), metrics=["f1", "iou"])
     assert scores.table.to_dict("records") == [{"f1": 1, "iou": 1}]
 

@@ -138,3 +138,9 @@ def test_shapes_that_differ_are_a_notification(user, truth):
     score(user, prediction=user.viewer.add_labels(truth), truth=user.viewer.add_labels(truth.T))
     assert "(96, 128)" in user.warnings[0]
     assert user.widget.form.parentWidget().minimumSizeHint().width() < 380
+
+
+def test_masks_as_napari_opens_gifs(user, truth):
+    rgb = user.viewer.add_image(np.dstack([truth * 255] * 3)[np.newaxis], name="gif")
+    labels = user.viewer.add_labels(np.roll(truth, 2, axis=1))
+    assert score(user, prediction=labels, truth=rgb).table.loc[1, "hausdorff"] == 2

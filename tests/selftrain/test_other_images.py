@@ -2,6 +2,7 @@ import dataclasses
 
 import dask.array as da
 import numpy as np
+import PIL.Image
 import pytest
 import scenes
 from scenes import agreement
@@ -125,3 +126,11 @@ def test_one_bright_float_does_not_change_the_convention(scene, channel, outlier
     model = ps.self_train(image, scene.scribbles).model
     image[0, 0] = outlier
     assert agreement(model.predict(image).labels, scene.truth) > 0.97
+
+
+def test_a_colour_is_one_class_across_scribble_pictures(scene, tmp_path):
+    colours = np.uint8([(0, 0, 0), (255, 0, 0), (0, 255, 0)])
+    for value in (1, 2):
+        PIL.Image.fromarray(colours[scene.scribbles & value]).save(tmp_path / f"{value}.png")
+    results = ps.self_train([scene.image] * 2, [tmp_path / "1.png", tmp_path / "2.png"])
+    assert agreement(results.labels[0], scene.truth) > 0.97

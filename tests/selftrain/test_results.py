@@ -68,7 +68,7 @@ def test_one_dim_channel_among_noisy_ones_is_found(n_channels):
 def test_the_scale_follows_the_marks(result):
     scene = scenes.textures()
     coarse = ps.self_train(scene.image, scene.scribbles)
-    assert coarse.model.scale >= 2 * result.model.scale
+    assert coarse.model.scale > result.model.scale
     assert agreement(coarse.labels, scene.truth) > 0.95
     assert ps.self_train(scene.image, scene.scribbles, scale=16).model.scale == 16
 

@@ -1,7 +1,10 @@
 """``pathseg evaluate``."""
 
 import argparse
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ def run(options: argparse.Namespace) -> int:
     require_free(options.out, overwrite=options.overwrite)
     keywords: dict[str, Any] = {
         name: _one_or_all(getattr(options, name))
-        for name in ("mask", "images", "spacing", "case_pattern", "ignore", "metrics")
+        for name in ("mask", "images", "spacing", "case_pattern", "metrics")
         if getattr(options, name) is not None
     }
     for settings in SETTINGS.values():
@@ -31,7 +34,9 @@ def run(options: argparse.Namespace) -> int:
         keywords["probability"] = (
             dict(zip(methods, maps, strict=True)) if several else _one_or_all(maps)
         )
-    with terminal_progress():
+    if options.ignore:
+        keywords["ignore"] = [_value(word) for word in options.ignore]
+    with terminal_progress(), _in_options():
         report = evaluate_folders(
             methods, _one_or_all(options.truth), kind=options.kind, **keywords
         )
@@ -64,13 +69,25 @@ def _methods(sources: list[str], names: list[str] | None, truth: list[str]) -> d
 def _classes(words: list[str]) -> Any:
     if words in (["same"], ["foreground"]):
         return words[0]
+    if not any("=" in word for word in words):
+        return [_value(word) for word in words]
+    return {_value(word.partition("=")[0]): _value(word.partition("=")[2]) for word in words}
+
+
+def _value(word: str) -> int | str:
+    """A class's value, or its name."""
+    return int(word) if re.fullmatch(r"-?\d+", word) else word
+
+
+@contextmanager
+def _in_options() -> Iterator[None]:
+    """Reword the cures in error messages from Python keywords to options."""
+
+    def pairs(match: re.Match[str]) -> str:
+        return "--classes " + match[1].replace(": ", "=").replace(", ", " ")
+
     try:
-        if not any("=" in word for word in words):
-            return [int(word) for word in words]
-        pairs = [word.split("=", 1) for word in words]
-        return {int(value): int(to) if to.lstrip("-").isdigit() else to for value, to in pairs}
-    except ValueError as error:
-        raise InputError(
-            f"--classes {' '.join(words)} is not understood. Give pairs such as 1=0 2=1, values "
-            "to score, 'same' or 'foreground'."
-        ) from error
+        yield
+    except InputError as error:
+        message = re.sub(r"classes=\{(.*?)\}", pairs, str(error))
+        raise InputError(re.sub(r"\b(classes|ignore)='?(\w+)'?", r"--\1 \2", message)) from error

@@ -75,7 +75,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--names", "NAME", "A name for each method.")
     add("--metrics", "NAME", "The columns wanted, such as dice hd95 cldice.")
     add("--classes", "PAIR", "PREDICTED=TRUE pairs such as 1=0 2=1, 'same' or 'foreground'.")
-    add("--ignore", "VALUE", "True values to leave unscored.", type=int)
+    add("--ignore", "VALUE", "True values, or names, to leave unscored.")
     add("--spacing", "SIZE", "The size of a pixel, or one for each axis.", type=float)
     add("--case-pattern", "REGEX", "Its first group is the case in an image's name.", nargs=None)
     for kind, settings in SETTINGS.items():

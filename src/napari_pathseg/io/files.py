@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 
 from napari_pathseg.core.axes import arrange
+from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import decoding, existing_file
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.types import PathLike
@@ -40,6 +41,10 @@ def read_header(path: PathLike) -> Image:
 
 
 def _open(file: Path, *, pixels: bool) -> Image:
+    if file.suffix == ".pathseg":
+        raise InputError(
+            f"{file.name} is saved work, not an image. Open it with ps.load or napari."
+        )
     if is_tiff(file):
         return read_tiff(file)
     with open_picture(file) as picture:

@@ -61,9 +61,9 @@ def _annotations(content: Any) -> Iterator[Annotation]:
     if isinstance(content, list):
         for each in content:
             yield from _annotations(each)
-    elif content["type"] == "FeatureCollection":
+    elif content["type"].lower() == "featurecollection":
         yield from _annotations(content["features"])
-    elif content["type"] != "Feature":
+    elif content["type"].lower() != "feature":
         yield Annotation(_geometry(content))
     elif content["geometry"]:
         properties = content.get("properties") or {}

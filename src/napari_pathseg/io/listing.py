@@ -28,7 +28,10 @@ def list_files(
                 and not file.name.endswith(skip)
             ]
         if not files:
-            raise InputError(f"No image was found at {source}. Check the path.")
+            raise InputError(
+                f"No image was found at {source}. Check the path, and that the names end in one of "
+                f"{' '.join(suffixes)}."
+            )
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +59,18 @@ class Frame:
     #: Of distances: ``"px"``, ``"µm"``, or ``"spacing"`` where the caller gave that.
     unit: str
     is_slide: bool
+    #: Outlines alone do not say how large the image is, nor so how much of it is background.
+    is_bounded: bool = True
 
     @classmethod
-    def of(cls, prediction: Operand, truth: Operand, spacing: Any = None) -> "Frame":
-        owner = next((each for each in (truth, prediction) if each.array is not None), truth)
-        arrays = [each.array for each in (truth, prediction) if each.array is not None]
+    def of(
+        cls, prediction: Operand, truth: Operand, mask: Operand | None, spacing: Any = None
+    ) -> "Frame":
+        rasters = [each for each in (truth, prediction, mask) if each and each.array is not None]
+        owner = [*rasters, truth][0]
+        arrays: list[AnyArray] = [
+            each.array for each in rasters if each is not mask or each is owner
+        ]
         shape = tuple(arrays[0].shape) if arrays else _extent(prediction, truth)
         if not math.prod(shape):
             raise InputError(f"The labels have shape {shape}, so there is nothing to score.")
@@ -74,20 +81,19 @@ class Frame:
         return cls(
             shape,
             owner.placement,
-            *measure(spacing, len(shape), owner.placement, pixel_size_um),
+            *measure(spacing, len(shape), owner.placement, pixel_size_um, owner.dropped_axes),
             lazy and math.prod(shape) > tiling.ONE_PIECE,
+            is_bounded=bool(arrays),
         )
 
-    def place(
-        self, source: Any, name: str, class_names: Sequence[str] | None = None, depth: int = 0
-    ) -> AnyArray:
-        """An operand as an array on this grid. Annotations are numbered by `class_names`."""
+    def place(self, source: Any, name: str, depth: int = 0) -> AnyArray:
+        """An operand as an array on this grid. Outlines without values are numbered one by one."""
         given = operand(source, name)
         if given.points is not None:
             raise InputError(f"The {name} is points. Compare points with evaluate_detections.")
         matrix = self._matrix_to(given, name)
         if given.annotations is not None:
-            return self._filled(given.annotations, matrix, class_names, name)
+            return self._filled(given.annotations, matrix, name)
         array: AnyArray = given.array
         if matrix is not None:
             return _resampled(array, matrix, self.shape, name)
@@ -118,31 +124,40 @@ class Frame:
         self,
         annotations: Annotations,
         matrix: Array | None,
-        class_names: Sequence[str] | None,
         name: str,
     ) -> Virtual:
         if len(self.shape) != 2:
             raise InputError(f"The {name} is outlines in a plane, but the labels are {self.shape}.")
         if not annotations.has_values:
-            annotations = annotations.numbered(class_names)
+            annotations = annotations.numbered()
         if matrix is not None:
             annotations = annotations.moved(np.linalg.inv(matrix))
         if annotations.items and not annotations.areas:
             raise InputError(f"The {name} has only points or lines, which enclose no pixels.")
         grid = shapely.box(-0.5, -0.5, *np.subtract(self.shape, 0.5))
-        if annotations.areas and not shapely.intersects(grid, annotations.shapes).any():
-            raise InputError(f"The outlines of the {name} all lie outside shape {self.shape}.")
+        outside = ~shapely.intersects(grid, [item.geometry for item in annotations.areas])
+        # They could be neither found nor missed. A mask, though, may well reach further.
+        if outside.any() and (name != "mask" or outside.all()):
+            raise InputError(
+                f"{outside.sum()} of the {len(outside)} outlines of the {name} lie outside the "
+                f"labels, which have shape {self.shape}. Check that the two have the same scale."
+            )
         return Virtual(
             lambda block: annotations.fill((block[0], block[1])), self.shape, annotations.dtype
         )
 
 
 def measure(
-    spacing: Any, ndim: int, placement: Placement | None, pixel_size_um: float | None
+    spacing: Any,
+    ndim: int,
+    placement: Placement | None,
+    pixel_size_um: float | None,
+    dropped: int = 0,
 ) -> tuple[tuple[float, ...], str]:
     """The length of a step along each axis, and its unit."""
     if spacing is not None:
         steps = np.atleast_1d(spacing)
+        steps = steps[-ndim:] if len(steps) <= ndim + dropped else steps
         if (
             steps.dtype.kind not in "uif"
             or steps.shape not in ((1,), (ndim,))
@@ -153,11 +168,13 @@ def measure(
     steps = np.ones(ndim)
     if placement:
         steps = np.linalg.norm(placement.matrix()[:-1, :-1], axis=0)
-        if placement.pixel_size_um:
+        if placement.pixel_size_um and "pixel" not in placement.units:
             return tuple(steps.round(12).tolist()), "µm"
+        if placement.pixel_size_um:
+            return (1.0,) * ndim, "px"
         # A scale without units is no calibration, but it does say how the axes compare.
         steps = (steps / steps[-2:].min()).round(12)
-    elif ndim > 2:
+    if ndim > 2:
         pixel_size_um = None  # It says nothing of the distance between planes.
     return tuple((steps * (pixel_size_um or 1)).tolist()), "µm" if pixel_size_um else "px"
 

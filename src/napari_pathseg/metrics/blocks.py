@@ -67,8 +67,11 @@ class Lookup:
     def __call__(self, values: Array) -> Array:
         values = np.ascontiguousarray(values)
         if values.dtype in (bool, np.uint8) and self._targets.dtype == np.uint8:
+            # Any non-zero byte is True; Pillow uses 255.
             rows = values.view(np.uint8).reshape(-1, values.shape[-1])
-            return cv2.LUT(rows, self._of(np.arange(256))).reshape(values.shape)
+            return cv2.LUT(rows, self._of(np.arange(256).astype(values.dtype))).reshape(
+                values.shape
+            )
         starts, lengths = runs(values)
         return np.repeat(self._of(values.ravel()[starts]), lengths).reshape(values.shape)
 
@@ -83,6 +86,8 @@ class Overlaps:
     prediction: Array
     truth: Array
     pixels: Array
+    #: In how many stretches along the rows those pixels lie.
+    stretches: Array
     #: For each pair, the sum of its pixels' coordinates. N x 0 unless asked for.
     moments: Array
 
@@ -106,7 +111,7 @@ class Overlaps:
                 sums *= lengths[:, np.newaxis]
             predicted = whole_numbers(arrays[0].ravel()[starts], "prediction")
             true = whole_numbers(arrays[1].ravel()[starts], "truth")
-            parts.append(cls.pooled([cls(predicted, true, lengths, sums)]))
+            parts.append(cls.pooled([cls(predicted, true, lengths, np.ones_like(lengths), sums)]))
         overlaps = cls.pooled(parts)
         if not len(overlaps.pixels):
             raise InputError("The mask is empty, so no pixel is left to score. Check the mask.")
@@ -115,7 +120,7 @@ class Overlaps:
     @classmethod
     def pooled(cls, parts: Sequence["Overlaps"]) -> "Overlaps":
         """Add up equal pairs, by hashing."""
-        prediction, truth, pixels, moments = (
+        prediction, truth, pixels, stretches, moments = (
             np.concatenate(column)
             for column in zip(*(vars(p).values() for p in parts), strict=True)
         )
@@ -126,6 +131,7 @@ class Overlaps:
             predicted[rows],
             true[columns],
             np.bincount(pair, pixels).astype(np.int64),
+            np.bincount(pair, stretches).astype(np.int64),
             totals(pair, moments, len(codes)),
         )
 

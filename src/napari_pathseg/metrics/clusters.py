@@ -14,8 +14,8 @@ from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.metrics.alignment import Frame
 from napari_pathseg.metrics.blocks import Overlaps, blocks
 from napari_pathseg.metrics.formulas import ratio
-from napari_pathseg.metrics.operands import operand
-from napari_pathseg.metrics.pairing import ignored_values
+from napari_pathseg.metrics.naming import class_values
+from napari_pathseg.metrics.operands import Operands
 from napari_pathseg.metrics.results import ClusterScores
 from napari_pathseg.metrics.settings import ClusterSettings
 
@@ -38,10 +38,10 @@ def evaluate_clusters(
     (1.0, 0.0)
     """
     settings = ClusterSettings.from_keywords(options)
-    one, other = operand(prediction, "prediction"), operand(truth, "truth")
-    frame, ignored = Frame.of(one, other), ignored_values(ignore)
-    predicted, true = frame.place(one, "prediction"), frame.place(other, "truth")
-    inside = frame.mask(mask)
+    given, ignored = Operands.of(prediction, truth, mask), class_values(ignore, "ignore")
+    frame = Frame.of(*given)
+    predicted, true = frame.place(given.prediction, "prediction"), frame.place(given.truth, "truth")
+    inside = frame.mask(given.mask)
     overlaps = Overlaps.count(predicted, true, inside).without(ignored)
     shared, total = overlaps.pixels, int(overlaps.pixels.sum())
     left, right = (
@@ -59,7 +59,8 @@ def evaluate_clusters(
         undersegmentation_error=float(
             np.minimum(shared, predicted_size[left] - shared).sum() / total
         ),
-        settings=asdict(settings),
+        settings=asdict(settings) | {"ignore": ignored},
+        sources=given.origins,
         placement=frame.placement,
     )
 

@@ -22,7 +22,7 @@ from napari_pathseg.metrics.error_map import (
 )
 from napari_pathseg.metrics.formulas import found
 from napari_pathseg.metrics.matching import best_matching
-from napari_pathseg.metrics.operands import Operand, operand
+from napari_pathseg.metrics.operands import Operand, Operands, operand
 from napari_pathseg.metrics.results import DetectionScores
 from napari_pathseg.metrics.settings import PointSettings
 
@@ -67,7 +67,8 @@ def evaluate_detections(
     predicted, true = predicted.reshape(-1, ndim), true.reshape(-1, ndim)
     predicted = _moved(predicted, one.placement, placement)
     steps, unit = measure(spacing, ndim, placement, other.pixel_size_um)
-    kept = [_inside(each, mask, placement) for each in (predicted, true)]
+    inside = None if mask is None else operand(mask, "mask")
+    kept = [_inside(each, inside, placement) for each in (predicted, true)]
     trees = KDTree(predicted[kept[0]] * steps), KDTree(true[kept[1]] * steps)
     # The slack keeps a distance of exactly the radius inside, whatever the rounding.
     limit = reach * (1 + 1e-9)
@@ -101,6 +102,7 @@ def evaluate_detections(
         hits=predicted[matches["prediction"]],
         unit=unit,
         settings={"radius": reach, "spacing": steps},
+        sources=Operands(one, other, inside).origins,
         placement=placement,
     )
 
@@ -140,11 +142,10 @@ def _moved(points: Array, source: Placement | None, target: Placement | None) ->
     return transformed(points, source.into(target))
 
 
-def _inside(points: Array, mask: Any, placement: Placement | None) -> Array:
+def _inside(points: Array, given: Operand | None, placement: Placement | None) -> Array:
     """The numbers of the points that lie on the mask."""
-    if mask is None:
+    if given is None:
         return np.arange(len(points))
-    given = operand(mask, "mask")
     points = _moved(points, placement, given.placement)
     if given.annotations is not None and given.annotations.areas:
         outline = shapely.union_all([item.geometry for item in given.annotations.areas])

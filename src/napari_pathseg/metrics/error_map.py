@@ -21,7 +21,7 @@ LEGEND = {
     HIT: ("Hit", "#56b4e9"),
     FALSE_ALARM: ("False alarm", "#f0e442"),
     MISS: ("Miss", "#d55e00"),
-    WRONG: ("Mismatch", "#cc79a7"),
+    WRONG: ("Mismatch", "#009e73"),
 }
 
 
@@ -34,7 +34,10 @@ def error_codes(predicted: Array, true: Array, same: Array) -> Array:
 
 
 def drawn(read: Callable[[Block], Array], frame: Frame, *, later: bool = False) -> Array | Tiled:
-    """The whole map, or the means to compute it: for a slide, or `later` if `read` will keep."""
+    """The whole map, or for a slide the means to compute it.
+
+    With `later`, `read` depends on nothing that the caller might change, so the work can wait.
+    """
     is_small = math.prod(frame.shape) <= tiling.ONE_PIECE
     if not (frame.is_slide or (later and is_small)) or len(frame.shape) < 2:
         return in_memory(Virtual(read, frame.shape, np.uint8))

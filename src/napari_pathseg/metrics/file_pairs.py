@@ -26,7 +26,9 @@ _BOTH_EYES = re.compile(r"(image_\d+)[lr]$", re.IGNORECASE)
 
 def _stem(file: Path) -> str:
     name = file.name[:-3] if file.name.lower().endswith(".gz") else file.name
-    return Path(name).stem.removesuffix(".ome")
+    # QuPath keeps the image's suffix in its exports, as in "slide.svs.geojson".
+    stem = Path(name).stem
+    return (Path(stem).stem if stem.lower().endswith(IMAGE_SUFFIXES) else stem).removesuffix(".ome")
 
 
 def image_name(file: Path) -> str:

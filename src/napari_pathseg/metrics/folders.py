@@ -1,26 +1,23 @@
 """Scoring folders of predictions, for one method or several."""
 
-import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
-from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES
-from napari_pathseg.metrics.blocks import Overlaps
+from napari_pathseg.metrics.comparison import Comparison
 from napari_pathseg.metrics.file_pairs import Files, case_of, files_by_name, image_name
 from napari_pathseg.metrics.kinds import EVALUATORS, require_keywords
-from napari_pathseg.metrics.operands import operand
-from napari_pathseg.metrics.pairing import WHITES, Pairing
+from napari_pathseg.metrics.naming import Naming, class_values
+from napari_pathseg.metrics.operands import Operands
+from napari_pathseg.metrics.pairing import pair
 from napari_pathseg.metrics.report import Report, thumbnail
 from napari_pathseg.metrics.results import MappedScores, Scores, SegmentationScores
-from napari_pathseg.metrics.segmentation import Comparison
 from napari_pathseg.metrics.settings import PixelSettings
 
 
@@ -61,6 +58,7 @@ def evaluate_folders(
         The keywords of that kind's function, such as ``metrics``, ``classes`` and ``ignore``.
     """
     require_keywords(kind, options | ({} if probability is None else {"probability": probability}))
+    options = {"radius": None} | options if kind == "points" else options
     methods = _by_method(predictions)
     maps = {} if probability is None else _by_method(probability, like=methods)
     truths = files_by_name(truth)
@@ -89,7 +87,7 @@ def evaluate_folders(
             table = scores.summary.reset_index()
             rows.append(pd.concat([pd.DataFrame(where, table.index), table], axis=1))
             if isinstance(scores, MappedScores):
-                with _naming(pictures.get(name, truths[name])):
+                with _blaming(pictures.get(name, truths[name])):
                     overlays[method, shown] = thumbnail(scores.errors, pictures.get(name))
             if isinstance(scores, SegmentationScores):
                 notes[method] = str(scores.pairing)
@@ -134,7 +132,7 @@ def _required(
 
 
 @contextmanager
-def _naming(file: Path) -> Iterator[None]:
+def _blaming(file: Path) -> Iterator[None]:
     """A bad file stops the run: a mean without it would mislead."""
     try:
         yield
@@ -144,7 +142,7 @@ def _naming(file: Path) -> Iterator[None]:
 
 def _others(items: list[_Item], kind: str, options: dict[str, Any]) -> Iterator[Scores]:
     for item in items:
-        with _naming(item.prediction):
+        with _blaming(item.prediction):
             scores = EVALUATORS[kind](item.prediction, item.truth, mask=item.mask, **options)
         yield scores
 
@@ -160,38 +158,23 @@ def _pixels(
 ) -> Iterator[Scores]:
     """Pair the values once, over all images, so that a class means the same in each."""
     settings = PixelSettings(**options)
-    outlined = [f for item in items for f in item[:2] if f.suffix.lower() in ANNOTATION_SUFFIXES]
-    names = sorted({name for file in outlined for name in operand(file, "truth").class_names})
 
-    def compared(item: _Item) -> Comparison:
-        return Comparison.of(item.prediction, item.truth, item.mask, spacing, ignore, names)
+    def opened(step: str) -> Iterator[tuple[_Item, Operands]]:
+        """Read afresh for each pass, so that memory holds one image at a time."""
+        for done, item in enumerate(items):
+            report(step, done / len(items))
+            with _blaming(item.prediction):
+                given = Operands.of(*item[:3])
+            yield item, given
 
-    counted = []
-    for done, item in enumerate(items):
-        report("Pairing classes", done / len(items))
-        with _naming(item.prediction):
-            comparison = compared(item)
-        counted.append(comparison.overlaps)
-    pairing = _pair_all(comparison, counted, classes)
-    for item in items:
-        with _naming(item.prediction):
-            scores = compared(item).score(pairing, item.probability, metrics, settings)
+    naming = Naming.of(given[:2] for _, given in opened("Reading"))
+    ignored, counted = class_values(ignore, "ignore", naming), []
+    for item, given in opened("Counting"):
+        with _blaming(item.prediction):
+            counted.append(Comparison.of(given, spacing, ignored, naming).overlaps)
+    pairing = pair(counted, classes, ignored, naming)
+    for (item, given), overlaps in zip(opened("Scoring"), counted, strict=True):
+        with _blaming(item.prediction):
+            comparison = Comparison.of(given, spacing, ignored, naming, overlaps)
+            scores = comparison.score(pairing, item.probability, metrics, settings)
         yield scores
-
-
-def _pair_all(comparison: Comparison, counted: list[Overlaps], classes: Any) -> Pairing:
-    """Where one side's files are masks, some of 0/1 and some of 0/255, they all count as 0/1."""
-    pooled = Overlaps.pooled(counted)
-    mixed = [
-        side
-        for side in ("prediction", "truth")
-        if len(found := {*vars(pooled)[side].tolist()} - {0}) > 1
-        and found <= WHITES
-        and all(len({*vars(each)[side].tolist()} - {0}) <= 1 for each in counted)
-    ]
-    binary = dataclasses.replace(pooled, **{side: np.sign(vars(pooled)[side]) for side in mixed})
-    pairing = comparison.pair(binary, classes)
-    for side in mixed:
-        table = vars(pairing)[side]
-        table |= {value: table[1] for value in vars(pooled)[side].tolist() if value}
-    return pairing

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from napari_pathseg.core.settings import keywords_from
-from napari_pathseg.core.types import AnyArray, Array
+from napari_pathseg.core.types import Array
 from napari_pathseg.metrics.alignment import Frame, in_memory
 from napari_pathseg.metrics.blocks import Block, Lookup, Overlaps
 from napari_pathseg.metrics.error_map import (
     FALSE_ALARM,
     MISS,
-    components,
     drawn,
     error_codes,
     mistakes_table,
@@ -22,8 +21,9 @@ from napari_pathseg.metrics.error_map import (
 )
 from napari_pathseg.metrics.formulas import found, ratio
 from napari_pathseg.metrics.matching import best_matching
-from napari_pathseg.metrics.operands import operand
-from napari_pathseg.metrics.pairing import PairingError, ignored_values
+from napari_pathseg.metrics.naming import class_values
+from napari_pathseg.metrics.objects import as_objects, one_by_one, with_hidden_outlines
+from napari_pathseg.metrics.operands import Operands
 from napari_pathseg.metrics.results import InstanceScores
 from napari_pathseg.metrics.settings import ObjectSettings
 
@@ -48,8 +48,8 @@ def evaluate_instances(
     mask, ignore
         Only pixels inside the mask, and whose true value is not ignored, are scored.
     classes
-        For a prediction of classes: those paired with 0 are background, as in ``{1: 0, 2: 1}``,
-        and the connected parts of the rest are the objects.
+        For maps of classes, a dict from predicted value to true value, such as ``{1: 0, 2: 1}``.
+        The objects are the connected parts of the classes that are not paired with 0.
 
     Examples
     --------
@@ -58,30 +58,23 @@ def evaluate_instances(
     (1, 1, 0.5)
     """
     settings = ObjectSettings.from_keywords(options)
-    one, other = operand(prediction, "prediction"), operand(truth, "truth")
-    frame, ignored = Frame.of(one, other), ignored_values(ignore)
-    predicted, true = frame.place(one, "prediction"), frame.place(other, "truth")
-    inside = frame.mask(mask)
+    given, ignored = Operands.of(prediction, truth, mask), class_values(ignore, "ignore")
+    frame = Frame.of(*given)
+    predicted, true = (
+        frame.place(one_by_one(side), name)
+        for name, side in zip(given._fields, given[:2], strict=False)
+    )
+    inside = frame.mask(given.mask)
     if ignored:
         scored = ~np.isin(in_memory(true), ignored)
         inside = scored if inside is None else scored & (in_memory(inside) != 0)
-    if classes:
-        background = [value for value, target in classes.items() if not target]
-        predicted = ~np.isin(in_memory(predicted), [0] * (0 not in classes) + background)
     overlaps = Overlaps.count(predicted, true, inside, moments=True)
-    if 0 in overlaps.truth and 0 not in overlaps.prediction and 1 < len({*overlaps.prediction}) < 5:
-        raise PairingError(
-            "The prediction has no background, so these look like classes and not objects. Say "
-            "which is the background, as in classes={1: 0, 2: 1}.",
-            overlaps,
-        )
-    is_mask = [
-        side.annotations is None and len(np.setdiff1d(values, [0])) == 1
-        for side, values in [(one, overlaps.prediction), (other, overlaps.truth)]
-    ]
-    if any(is_mask):
-        predicted, true = map(_split, (predicted, true), is_mask, (ignored, ignored))
+    objects = as_objects(predicted, true, given, overlaps, classes)
+    if objects[0] is not predicted or objects[1] is not true:
+        predicted, true = objects
         overlaps = Overlaps.count(predicted, true, inside, moments=True)
+    if inside is None:
+        overlaps = with_hidden_outlines(overlaps, given, frame)
     scores = _object_scores(overlaps, settings)
     partner = Lookup(scores["matches"]["prediction"], scores["matches"]["truth"], 0, np.int64)
 
@@ -91,12 +84,12 @@ def evaluate_instances(
         return codes if inside is None else codes * (np.asarray(inside[block]) != 0)
 
     return InstanceScores(
-        **scores, errors=drawn(errors, frame), settings=asdict(settings), placement=frame.placement
+        **scores,
+        errors=drawn(errors, frame),
+        settings=asdict(settings) | {"ignore": ignored},
+        sources=given.origins,
+        placement=frame.placement,
     )
-
-
-def _split(labels: AnyArray, is_mask: bool, ignored: Sequence[int]) -> AnyArray:
-    return components(~np.isin(in_memory(labels), [0, *ignored])) if is_mask else labels
 
 
 def _object_scores(overlaps: Overlaps, settings: ObjectSettings) -> dict[str, Any]:

@@ -28,5 +28,3 @@ def keywords_of(kind: str) -> set[str]:
 def require_keywords(kind: str, keywords: dict[str, Any]) -> None:
     if unknown := sorted(keywords.keys() - keywords_of(kind)):
         raise InputError(f"{', '.join(unknown)} does not apply to {kind}. Leave it out.")
-    if kind == "points" and keywords.get("radius") is None:
-        raise InputError("Points need a radius to match within. Set it.")

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from napari_pathseg.core import container
+from napari_pathseg.core import container, tiling
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike
@@ -16,6 +17,7 @@ from napari_pathseg.metrics.error_map import missed_objects
 from napari_pathseg.metrics.pairing import Pairing
 
 SCORES_KIND = "evaluation"
+_PAIRING_TABLES = ("prediction", "truth", "names")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,6 +27,8 @@ class Scores:
     kind: ClassVar[str]
     #: The settings that were used.
     settings: dict[str, Any]
+    #: The file or layer that was the prediction, the truth and, if there was one, the mask.
+    sources: dict[str, str]
     #: Where the error map or the points lie, if they came from a layer.
     placement: Placement | None
 
@@ -42,8 +46,9 @@ class Scores:
         """Save for `load` or napari's File > Open. Name the file ``*.eval.pathseg``."""
         tree = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         if isinstance(pairing := tree.get("pairing"), Pairing):
-            sides = (list(pairing.prediction.items()), list(pairing.truth.items()))
-            tree["pairing"] = [*sides, pairing.classes, pairing.names]
+            # As pairs, since JSON's keys are text.
+            tables = {name: list(vars(pairing)[name].items()) for name in _PAIRING_TABLES}
+            tree["pairing"] = tables | {"classes": pairing.classes}
         container.write(path, SCORES_KIND, {"compared": self.kind, "scores": tree})
 
 
@@ -174,8 +179,8 @@ def scores_from_tree(tree: dict[str, Any]) -> Scores:
     fields = tree["scores"]
     fields["placement"] = fields["placement"] and Placement(**fields["placement"])
     if "pairing" in fields:
-        prediction, truth, *rest = fields["pairing"]
-        fields["pairing"] = Pairing(dict(prediction), dict(truth), *rest)
-    if "errors" in fields and not isinstance(fields["errors"], np.ndarray):
+        tables = {name: dict(fields["pairing"][name]) for name in _PAIRING_TABLES}
+        fields["pairing"] = Pairing(classes=fields["pairing"]["classes"], **tables)
+    if "errors" in fields and math.prod(fields["errors"].shape) > tiling.ONE_PIECE:
         fields["errors"] = Tiled.of(fields["errors"])
     return {each.kind: each for each in types}[tree["compared"]](**fields)

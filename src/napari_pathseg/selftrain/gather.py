@@ -46,9 +46,11 @@ def gather(
         on_sheet = chosen[positions[chosen, 0] // _FAR == number]
         cells = positions[on_sheet] % _FAR
         for tile, in_tile in bank.split(plane, cells).items():
-            own = on_sheet[in_tile]
+            taken = on_sheet[in_tile]
             features = bank.marked(tile, cells[in_tile]), bank.pool(tile)[1]
-            parts.append(Samples(*features, values[own], positions[own] + np.array(beyond, float)))
+            parts.append(
+                Samples(*features, values[taken], positions[taken] + np.array(beyond, float))
+            )
             tiles[bank].append(tile)
     samples = Samples.joined(parts)
     # An image of a pixel or two has one feature vector without being blank.

@@ -13,9 +13,9 @@ from napari_pathseg.selftrain.samples import Samples
 
 _LADDER = np.array([2, 2.5, 3, 4, 5, 6.5, 8])
 # A logistic fit on the development cases: intercept, fine error, gain in separation.
-_ODDS = (3.0, 1.9, 6.9)
+_ODDS = (2.2, 1.8, 6.5)
 _WIDER_SCALES = (16.0, 32.0)
-_CLEARLY_BETTER = 0.7
+_CLEARLY_BETTER = 0.6
 _ENOUGH_PLACES = 8
 
 
@@ -36,7 +36,7 @@ def infer_scale(samples: Samples, palette: Palette) -> float:
     evidence = (1, math.log(fine.error), math.log(coarse.separation / fine.separation))
     coarseness = (1 + math.tanh(np.dot(_ODDS, evidence) / 2)) / 2
     # Rounded down: the last rung has no fine features at all, so it needs near certainty.
-    scale = float(_LADDER[int(coarseness * (len(_LADDER) - 0.7))])
+    scale = float(_LADDER[int(coarseness * (len(_LADDER) - 0.9))])
     # With few places, a wide view predicts one part of a stroke from the next and proves nothing.
     if (
         scale == _LADDER[-1]

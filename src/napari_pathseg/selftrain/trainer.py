@@ -1,6 +1,7 @@
 """Training a model from marks on one image or several."""
 
 import dataclasses
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,7 @@ from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
 from napari_pathseg.io.inputs import as_image, bare_shape
+from napari_pathseg.io.masks import read_masks
 from napari_pathseg.selftrain.bank import FeatureBank
 from napari_pathseg.selftrain.classes import ClassNames, LabelClass, describe_classes
 from napari_pathseg.selftrain.committee import train_committee
@@ -137,7 +139,8 @@ class SelfTrainer:
             self._naming["ignore"] if ignore is None else ignore,
             base.classes if base else (),
         )
-        if base and not any(tiles) and not settings.changed().keys() - vars(settings.of_image()):
+        same_method = settings.changed() == settings.of_image().changed()
+        if base and same_method and not any(tiles):
             model = dataclasses.replace(base, classes=classes)
         else:
             model = self._learn(samples, classes, settings)
@@ -179,6 +182,8 @@ class SelfTrainer:
                 f"There are {len(self.images)} images, so scribbles must be a list of as many. "
                 "If they are the channels of one image, pass ps.as_image([...])."
             )
+        if all(isinstance(each, str | os.PathLike) for each in scribbles):
+            scribbles = read_masks(scribbles)
         return [as_marks(*pair) for pair in zip(scribbles, self.images, strict=True)]
 
     def _banks_for(self, settings: SelfTrainSettings) -> list[FeatureBank]:

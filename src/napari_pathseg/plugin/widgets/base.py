@@ -10,7 +10,6 @@ from magicgui.widgets import Container
 from napari.utils import progress
 from napari.utils.notifications import notification_manager, show_warning
 from qtpy.QtCore import QEvent, Qt, QTimer
-from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -79,7 +78,8 @@ class ToolWidget(QWidget):
         return widget
 
     def folded(self, controls: Sequence[Any], title: str = "More settings…") -> QWidget:
-        section = QCollapsible(title, expandedIcon=QIcon(), collapsedIcon=QIcon())
+        # Its own arrows are black in every theme.
+        section = QCollapsible(title, expandedIcon=" ", collapsedIcon=" ")
         if layout := section.layout():
             layout.setContentsMargins(0, 0, 0, 0)
         section.addWidget(self.labelled(controls))

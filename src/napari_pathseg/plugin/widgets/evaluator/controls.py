@@ -61,8 +61,8 @@ class Controls:
             pairing.rows.native,
             self._families,
             row(self.buttons["Run"]),
-            self.results,
             legend(),
+            self.results,
             row(self.buttons["Copy table"], self.buttons["Export table…"]),
             row(self.buttons["Save…"], self.buttons["Copy as Python"]),
             widget.folded(settings(advanced=True)),
@@ -81,13 +81,13 @@ class Controls:
             for layer in self._widget.viewer.layers
             if not any(link.role == "errors" for link in links.links(layer))
         ]
-        # napari's own reader opens most masks as grey Image layers.
-        grey = [layer for layer in usable if layer_kind(layer) == "Image" and not layer.rgb]
+        # napari's own reader opens masks as Image layers, some of them RGB.
+        images = [layer for layer in usable if layer_kind(layer) == "Image"]
         areas = [layer for layer in usable if layer_kind(layer) in ("Labels", "Shapes")]
         marks = areas + [layer for layer in usable if layer_kind(layer) == "Points"]
-        offers = {"prediction": marks + grey, "truth": marks + grey, "mask": areas + grey}
+        offers = {"prediction": marks + images, "truth": marks + images, "mask": areas + images}
         for role, choice in self.layers.items():
-            choice.show(offers.get(role, grey), choice.layers)
+            choice.show(offers.get(role, images), choice.layers)
 
     def show_what_fits(self) -> None:
         has_points = "Points" in {layer_kind(self.layer(role)) for role in ("prediction", "truth")}
@@ -113,8 +113,6 @@ class Controls:
         pairing = self.pairing.keywords()
         if kind == "points":
             return {"radius": None} | options
-        if kind == "clusters" or (kind == "objects" and isinstance(pairing.get("classes"), str)):
-            pairing.pop("classes", None)
         if kind == "pixels" and (self.centrelines.value or not self.borders.value):
             options["metrics"] = [
                 *names.OVERLAP,

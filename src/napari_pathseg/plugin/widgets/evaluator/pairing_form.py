@@ -1,9 +1,9 @@
 """The controls that say which predicted value is which true one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container
+from magicgui.widgets import ComboBox, Container, LineEdit
 
 from napari_pathseg.metrics.pairing import ANY, Pairing
 
@@ -24,18 +24,18 @@ class PairingForm:
         self.mode: Any = ComboBox(
             label="Pairing", choices=_MODES, value=None, tooltip="How to pair the values."
         )
-        self.unscored: Any = ComboBox(
-            label="Unscored", choices=[("nothing", None)], tooltip="A true value to leave out."
+        self.unscored: Any = LineEdit(
+            label="Unscored", tooltip="True values or names to leave out, with commas between."
         )
+        self.unscored.native.setPlaceholderText("nothing")
         self.values: dict[int, Any] = {}
         self.rows: Any = Container()
         self.rows.margins = (0, 0, 0, 0)
 
     def reset(self) -> None:
-        """The choices were about other layers."""
+        """The choices were about other layers, or another kind of comparison."""
         self.mode.value = None
-        self.unscored.value = None
-        self.show([], [], (), None)
+        self.show([], [], {}, None)
 
     def keywords(self) -> dict[str, Any]:
         classes = self.mode.value
@@ -43,24 +43,20 @@ class PairingForm:
             classes = {
                 v: box.value for v, box in self.values.items() if box.value is not None
             } or None
-        chosen = {"classes": classes, "ignore": self.unscored.value}
+        words = [word.strip() for word in self.unscored.value.split(",") if word.strip()]
+        ignore = [int(word) if word.isdecimal() else word for word in words]
+        chosen = {"classes": classes, "ignore": ignore or None}
         return {name: value for name, value in chosen.items() if value is not None}
 
     def show(
         self,
         predicted: Sequence[int],
         true: Sequence[int],
-        names: Sequence[str],
+        names: Mapping[int, str],
         used: Pairing | None,
     ) -> None:
         """Offer these values. Without a pairing that was `used`, each one has to be chosen."""
-        named = {value: name for value, name in enumerate(names, 1) if name}
-        listed = [(named.get(value, str(value)), value) for value in true[:_MOST_LISTED]]
-        unscored = self.unscored.value
-        if unscored is not None and unscored not in true:
-            listed.append((str(unscored), unscored))
-        self.unscored.choices = [("nothing", None), *listed]
-        self.unscored.value = unscored
+        listed = [(names.get(value, str(value)), value) for value in true[:_MOST_LISTED]]
         if self.mode.value == _BY_VALUE and list(self.values) == list(predicted):
             return
         targets = [("choose…", None), ("background", 0), ("any non-zero value", ANY)]

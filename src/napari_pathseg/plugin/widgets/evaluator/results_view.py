@@ -47,7 +47,10 @@ class ResultsView(QTabWidget):
         summary = scores.summary
         unit = getattr(scores, "unit", "")
         shown = summary.rename(columns={name: f"{name}, {unit}" for name in DISTANCES})
-        titles = [f"class {own}" if isinstance(own, int) else own for own in summary.index]
+        names = scores.pairing.names if isinstance(scores, SegmentationScores) else {}
+        titles = [
+            names.get(own, f"class {own}") if isinstance(own, int) else own for own in summary.index
+        ]
         self.scores.show_table(shown.set_axis(titles).astype(object).T)
         exports: list[Any] = [summary.reset_index(), getattr(scores, "mistakes", None), None, None]
         if exports[_ERRORS] is not None:

@@ -98,6 +98,7 @@ def saved_layers(path: str) -> list[Any]:
     scores, name = load(path), Path(path).name.removesuffix(EVALUATION_SUFFIX)
     if not isinstance(scores, Scores):
         raise InputError(f"{Path(path).name} is not an evaluation. Check its name.")
+    getattr(scores, "mistakes", None)  # Now, while napari shows that it is opening a file.
     work = Evaluation(scores, Call("ps.load", str(path)))
     if specs := error_specs(scores, name):
         return [spec.layer_data(work.placement, work) for spec in specs]

@@ -46,6 +46,7 @@ class EvaluatorWidget(ToolWidget):
         for role in ("prediction", "truth"):
             controls.layers[role].chosen.connect(self._on_sides_chosen)
         controls.kind.changed.connect(controls.show_what_fits)
+        controls.kind.changed.connect(controls.pairing.reset)
         controls.results.error_clicked.connect(self._go_to_error)
         self._sides: list[Any] = []
         self.status.setText("Choose a prediction and a truth.")
@@ -57,6 +58,9 @@ class EvaluatorWidget(ToolWidget):
         for work in found:
             if isinstance(work, Evaluation) and work is not self.evaluation:
                 self._show(work)
+                self.status.setText(
+                    f"Saved scores of {work.scores.kind}: {_described(work.scores)}."
+                )
         self._on_sides_chosen()
 
     @guarded
@@ -73,7 +77,7 @@ class EvaluatorWidget(ToolWidget):
 
         def work() -> tuple[Scores, list[LayerSpec]]:
             scores = evaluate(*operands, **options)
-            getattr(scores, "mistakes", None)
+            getattr(scores, "mistakes", None)  # Found here, off the GUI thread.
             return scores, error_specs(scores, name)
 
         def done(outcome: tuple[Scores, list[LayerSpec]]) -> None:
@@ -101,7 +105,6 @@ class EvaluatorWidget(ToolWidget):
         def work() -> Report:
             report = evaluate_folders(*arguments, **options)
             report.write(out, overwrite=True)
-            _ = report.summary
             return report
 
         def done(report: Report) -> None:
@@ -144,6 +147,7 @@ class EvaluatorWidget(ToolWidget):
         if sides != self._sides:
             self._sides = sides
             self.controls.pairing.reset()
+            self.controls.pairing.unscored.value = ""
         self.controls.show_what_fits()
         self._enable_buttons()
 
@@ -178,3 +182,7 @@ class EvaluatorWidget(ToolWidget):
         self.enable(buttons["Save…"], "" if self.evaluation else "the scores of two layers")
         for text in ("Copy table", "Export table…", "Copy as Python"):
             self.enable(buttons[text], "" if self.evaluation or self._report_call else "scores")
+
+
+def _described(scores: Scores) -> str:
+    return ", ".join(f"{role} {Path(origin).name}" for role, origin in scores.sources.items())

@@ -227,7 +227,7 @@ class Segmenter:
             for work, name, plain in zip(works, names, results, strict=True):
                 result = plain.with_classes(classes)
                 outcomes.append(_Outcome(work, result, result_specs(result, name, extras)))
-                _ = result.areas
+                _ = result.areas  # Counted here, off the GUI thread.
             return outcomes
 
         return prepare

@@ -7,10 +7,11 @@ from typing import Any
 from napari_pathseg.core import container
 from napari_pathseg.core.types import PathLike
 from napari_pathseg.selftrain.model import MODEL_KIND, SelfTrainModel
-from napari_pathseg.selftrain.result import RESULT_KIND, results_from_tree
+from napari_pathseg.selftrain.storage import RESULT_KIND, results_from_tree
 
 
 def _scores(tree: Any, file: Path) -> Any:
+    # Imported here, so that opening other files does not wait for pandas and SciPy.
     from napari_pathseg.metrics.results import scores_from_tree
 
     return scores_from_tree(tree)
@@ -19,7 +20,7 @@ def _scores(tree: Any, file: Path) -> Any:
 _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
     MODEL_KIND: lambda tree, file: SelfTrainModel.from_tree(tree),
     "evaluation": _scores,
-    RESULT_KIND: lambda tree, file: results_from_tree(tree, SelfTrainModel.from_tree, file),
+    RESULT_KIND: results_from_tree,
 }
 
 

@@ -15,6 +15,8 @@ def with_palette(indices, colours):
 FORMS = {
     "palette.gif": lambda mask: with_palette(mask, [0, 0, 0, 255, 255, 255]),
     "white_first.gif": lambda mask: with_palette(~mask, [255, 255, 255, 0, 0, 0]),
+    "nearly.gif": lambda mask: with_palette(~mask, [252, 254, 252, 4, 2, 4]),
+    "nearly.png": lambda mask: with_palette(mask, [4, 2, 4, 252, 254, 252]).convert("RGB"),
     "one_bit.png": PIL.Image.fromarray,
     "one_bit.tif": PIL.Image.fromarray,
     "grey.png": lambda mask: PIL.Image.fromarray(mask * np.uint8(255)),

@@ -2,7 +2,7 @@
 
 from benchmarks.selftrain import load_cases, mean_by_kind, segment
 
-FLOORS = {"glands": 0.73, "lung": 0.73, "blood": 0.89, "nuclei": 0.71}
+FLOORS = {"glands": 0.73, "lung": 0.73, "blood": 0.89, "nuclei": 0.72}
 
 
 def test_strokes(data):

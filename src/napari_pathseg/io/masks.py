@@ -55,7 +55,7 @@ def open_mask(path: PathLike) -> Mask:
         with open_picture(file) as picture:
             if picture.format == "JPEG":
                 values, is_rgb = _thresholded(np.asarray(picture.convert("L")), file), False
-            elif picture.mode == "P" and not is_grey(values):
+            elif picture.mode == "P" and not (is_grey(values) or _is_black_and_white(values)):
                 values, is_rgb = np.asarray(picture), False
             elif picture.mode in ("RGBA", "LA"):
                 values, is_rgb = np.asarray(picture.convert("RGBA")), True
@@ -71,6 +71,13 @@ def is_grey(colours: Array) -> bool:
     return bool((colours[..., 1:3] == colours[..., :1]).all())
 
 
+def _is_black_and_white(colours: Array) -> bool:
+    """Nearly so: the palette of DRIVE's second observer is a few levels off."""
+    rgb = colours[..., :3]
+    dark, light = (rgb < 16).all(axis=-1), (rgb > 239).all(axis=-1)
+    return bool(light.any() and (dark | light).all())
+
+
 def from_colours(colours: Array) -> Mask:
     """The labels in an RGB or RGBA array, numbered from red through green to blue."""
     clear = colours[..., 3] == 0 if colours.shape[-1] == 4 else np.zeros(colours.shape[:-1], bool)
@@ -79,6 +86,8 @@ def from_colours(colours: Array) -> Mask:
         return Mask(colours[..., 0] * ~clear)
     if colours.dtype != np.uint8:
         raise InputError(f"A coloured mask must have 8 bits a channel, not {colours.dtype}.")
+    if _is_black_and_white(colours) and not clear.any():
+        return Mask((colours[..., 0] > 127) * np.uint8(255))
     codes = colours[..., :3].astype(np.int32) @ np.array([2**16, 2**8, 1], np.int32)
     background = next((each for each in (clear, codes == 0) if each.any()), codes == _WHITE)
     present, places = np.unique(codes[~background], return_inverse=True)

@@ -16,12 +16,13 @@ from napari_pathseg.metrics.alignment import Frame, Virtual, in_memory
 from napari_pathseg.metrics.blocks import Block, Overlaps, totals
 
 HIT, FALSE_ALARM, MISS, WRONG = 1, 2, 3, 4
-#: Names and colours. The colours are Okabe and Ito's, which colour-blind readers can tell apart.
+#: Names and colours, after Okabe and Ito's colour-blind-safe set. Misses are not orange, which
+#: would vanish on a fundus photograph.
 LEGEND = {
-    HIT: ("Hit", "#56b4e9"),
+    HIT: ("Hit", "#00b386"),
     FALSE_ALARM: ("False alarm", "#f0e442"),
-    MISS: ("Miss", "#d55e00"),
-    WRONG: ("Mismatch", "#009e73"),
+    MISS: ("Miss", "#2040ff"),
+    WRONG: ("Mismatch", "#d55e00"),
 }
 
 

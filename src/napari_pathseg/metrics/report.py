@@ -163,7 +163,9 @@ def thumbnail(errors: Array | Tiled, picture: Path | None) -> bytes:
         if image.shape != (*tiled.stack, *tiled.size):
             raise InputError(f"It has shape {image.shape} but its labels have {tiled.shape}.")
         under = View(image, Region.of(None, image), step, image.intensity).read(plane, grid.window)
-        blended = 0.7 * blended + displayable(under) * (255 - 0.7 * colours[..., 3:])
+        # In grey, so that every colour in the thumbnail is a verdict.
+        grey = displayable(under.mean(axis=-1, keepdims=True))
+        blended = 0.8 * blended + 0.8 * grey * (255 - 0.8 * colours[..., 3:])
     buffer = io.BytesIO()
     PIL.Image.fromarray(blended.clip(0, 255).astype(np.uint8)).save(
         buffer, "JPEG", quality=88, subsampling=0

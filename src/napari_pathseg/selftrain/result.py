@@ -6,13 +6,12 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from napari_pathseg.core import container, tiling
+from napari_pathseg.core import tiling
 from napari_pathseg.core.grid import Grid, resample
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tiling import TILE, Tiled
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from napari_pathseg.selftrain.model import SelfTrainModel
-
-RESULT_KIND = "selftrain"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +109,9 @@ class SelfTrainResult:
         Name the file ``*.selftrain.pathseg``. It links to the image's file, or holds the pixels
         if there is none.
         """
-        _save(path, [self], several=False)
+        from napari_pathseg.selftrain.storage import save_results
+
+        save_results(path, [self], several=False)
 
     @property
     def full_grid(self) -> Grid:
@@ -247,52 +246,6 @@ class SelfTrainResults(Sequence[SelfTrainResult]):
 
     def save(self, path: PathLike) -> None:
         """Save the work on all the images in one file."""
-        _save(path, self, several=True)
+        from napari_pathseg.selftrain.storage import save_results
 
-
-def _save(path: PathLike, results: Sequence[SelfTrainResult], *, several: bool) -> None:
-    images = [
-        {
-            "source": result.source.to_tree(Path(path)),
-            "marks": result.marks,
-            "region": result.region,
-            "step": result.step,
-            "posterior_grid": result.posterior_grid,
-            "posterior": result.posterior,
-            "suggestions": result.suggestions,
-        }
-        for result in results
-    ]
-    model, base = results[0].model, results[0].base
-    tree = {
-        "model": model,
-        # A model that was only applied is its own base.
-        "base": "model" if base and base.committee is model.committee else base,
-        "unused_classes": results[0].unused_classes,
-        "several": several,
-        "images": images,
-    }
-    container.write(path, RESULT_KIND, tree)
-
-
-def results_from_tree(
-    tree: dict[str, Any], model_from_tree: Callable[[Any], "SelfTrainModel"], file: Path
-) -> SelfTrainResult | SelfTrainResults:
-    model = model_from_tree(tree["model"])
-    base = model if tree["base"] == "model" else tree["base"] and model_from_tree(tree["base"])
-    results = tuple(
-        SelfTrainResult(
-            model,
-            Source.from_tree(image["source"], file),
-            Marks(**image["marks"]),
-            Region(**image["region"]),
-            image["step"],
-            Grid(**image["posterior_grid"]),
-            Tiled.of(image["posterior"], depth=1),
-            image["suggestions"].copy,
-            base,
-            tuple(LabelClass(**each) for each in tree["unused_classes"]),
-        )
-        for image in tree["images"]
-    )
-    return SelfTrainResults(results) if tree["several"] else results[0]
+        save_results(path, self, several=True)

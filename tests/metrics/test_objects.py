@@ -78,6 +78,11 @@ def test_bad_points(points, radius, message):
         ps.evaluate_detections(points, [(0, 0)], radius=radius)
 
 
+def test_any_value_can_be_a_label():
+    assert ps.evaluate_clusters(["tumour", "tumour", "fat"], [4, 4, -1]).ari == 1
+    assert ps.evaluate_instances((TRUTH > 0) * np.uint64(2**63 + 5), TRUTH).f1 == 1
+
+
 def test_superpixels():
     truth = np.repeat([[0] * 4 + [1] * 8], 2, axis=0)
     superpixels = np.repeat([[5] * 2 + [6] * 5 + [-7] * 5], 2, axis=0)

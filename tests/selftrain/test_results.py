@@ -1,3 +1,5 @@
+import pickle
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -51,6 +53,10 @@ def test_every_form_of_a_picture_gives_the_same_result(result, scene, form):
     assert np.array_equal(ps.self_train(image, scene.scribbles).labels, result.labels)
     expected = result.model.predict(scene.image).labels
     assert np.array_equal(result.model.predict(image).labels, expected)
+
+
+def test_a_result_can_go_to_another_process(result):
+    assert np.array_equal(pickle.loads(pickle.dumps(result)).labels, result.labels)
 
 
 def test_channels_first(result, scene):

@@ -80,6 +80,10 @@ def run_all(tasks: Sequence[Callable[[], _Value]], step: str) -> Iterator[_Value
         yield from results
 
 
+def _window_of(array: AnyArray, plane: Plane, window: Window) -> Array:
+    return np.asarray(array[(*plane, *window)])
+
+
 @dataclass(frozen=True)
 class Tiled:
     """An array of shape ``(*stack, *size, *depth)`` of which any window can be computed alone."""
@@ -98,7 +102,7 @@ class Tiled:
         """Wrap an existing array, whose last `depth` axes follow the rows and columns."""
         *stack, rows, columns = array.shape[: array.ndim - depth]
         return cls(
-            lambda plane, window: np.asarray(array[(*plane, *window)]),
+            functools.partial(_window_of, array),
             (rows, columns),
             array.dtype,
             tuple(stack),

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from napari_pathseg.core.settings import keywords_from
@@ -38,7 +39,10 @@ def evaluate_clusters(
     (1.0, 0.0)
     """
     settings = ClusterSettings.from_keywords(options)
-    given, ignored = Operands.of(prediction, truth, mask), class_values(ignore, "ignore")
+    given, ignored = (
+        Operands.of(_numbered(prediction), _numbered(truth), mask),
+        class_values(ignore, "ignore"),
+    )
     frame = Frame.of(*given)
     predicted, true = frame.place(given.prediction, "prediction"), frame.place(given.truth, "truth")
     inside = frame.mask(given.mask)
@@ -63,6 +67,14 @@ def evaluate_clusters(
         sources=given.origins,
         placement=frame.placement,
     )
+
+
+def _numbered(labels: Any) -> Any:
+    """Clusters may have names."""
+    is_listed = isinstance(labels, list | tuple | np.ndarray | pd.Series)
+    if is_listed and (values := np.asarray(labels)).dtype.kind in "OUS":
+        return pd.factorize(values.ravel())[0].reshape(values.shape)
+    return labels
 
 
 def _adjusted_rand_index(shared: Array, predicted_size: Array, true_size: Array) -> float:

@@ -77,6 +77,8 @@ def _opened(source: Any, name: str) -> Operand:
             f"The {name} must be an array of numbers, a path, a layer or annotations, not "
             f"{type(source).__name__}."
         )
+    if array.dtype == np.uint64:
+        array = array.astype(np.int64)  # The largest values wrap around, and stay distinct.
     is_picture = isinstance(array, np.ndarray) and array.dtype == np.uint8 and array.ndim == 3
     if is_picture and array.shape[-1] == 3 and array.max(initial=0) == 255 and is_grey(array):
         return Operand(array[..., 0])  # A black and white mask that was read as RGB.

@@ -12,7 +12,8 @@ from napari_pathseg.selftrain.members import KernelRidge
 from napari_pathseg.selftrain.samples import Samples
 
 _LADDER = np.array([2, 2.5, 3, 4, 5, 6.5, 8])
-# A logistic fit on the development cases: intercept, fine error, gain in separation.
+# Log odds of a coarse scale, set on the development cases: intercept, fine error, and gain in
+# separation. They lean to fine, because blurring small objects costs more than speckling regions.
 _ODDS = (2.2, 1.8, 6.5)
 _WIDER_SCALES = (16.0, 32.0)
 _CLEARLY_BETTER = 0.6

@@ -6,6 +6,7 @@ from typing import Any
 
 from napari_pathseg.core import container
 from napari_pathseg.core.types import PathLike
+from napari_pathseg.metrics.settings import SCORES_KIND
 from napari_pathseg.selftrain.model import MODEL_KIND, SelfTrainModel
 from napari_pathseg.selftrain.storage import RESULT_KIND, results_from_tree
 
@@ -19,7 +20,7 @@ def _scores(tree: Any, file: Path) -> Any:
 
 _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
     MODEL_KIND: lambda tree, file: SelfTrainModel.from_tree(tree),
-    "evaluation": _scores,
+    SCORES_KIND: _scores,
     RESULT_KIND: results_from_tree,
 }
 

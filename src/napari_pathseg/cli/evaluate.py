@@ -10,7 +10,9 @@ from typing import Any
 
 from napari_pathseg.cli.batch import given_settings, terminal_progress
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.metrics.file_pairs import method_names
 from napari_pathseg.metrics.folders import evaluate_folders
+from napari_pathseg.metrics.naming import typed_class
 from napari_pathseg.metrics.report import require_free
 from napari_pathseg.metrics.settings import SETTINGS
 
@@ -35,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
             dict(zip(methods, maps, strict=True)) if several else _one_or_all(maps)
         )
     if options.ignore:
-        keywords["ignore"] = [_value(word) for word in options.ignore]
+        keywords["ignore"] = [typed_class(word) for word in options.ignore]
     with terminal_progress(), _in_options():
         report = evaluate_folders(
             methods, _one_or_all(options.truth), kind=options.kind, **keywords
@@ -59,8 +61,7 @@ def _methods(sources: list[str], names: list[str] | None, truth: list[str]) -> d
     one_truth = len(truth) == 1 and Path(truth[0]).is_file()
     if len(sources) > 1 and not one_truth and all(Path(each).is_file() for each in sources):
         return {names[0] if names else "prediction": sources}
-    short = [Path(each).resolve().name for each in sources]
-    names = names or (short if len({*short}) == len(short) else sources)
+    names = names or list(method_names(sources))
     if len({*names}) != len(sources):
         raise InputError(f"The {len(sources)} predictions need as many different --names.")
     return dict(zip(names, sources, strict=True))
@@ -70,13 +71,10 @@ def _classes(words: list[str]) -> Any:
     if words in (["same"], ["foreground"]):
         return words[0]
     if not any("=" in word for word in words):
-        return [_value(word) for word in words]
-    return {_value(word.partition("=")[0]): _value(word.partition("=")[2]) for word in words}
-
-
-def _value(word: str) -> int | str:
-    """A class's value, or its name."""
-    return int(word) if re.fullmatch(r"-?\d+", word) else word
+        return [typed_class(word) for word in words]
+    return {
+        typed_class(word.partition("=")[0]): typed_class(word.partition("=")[2]) for word in words
+    }
 
 
 @contextmanager

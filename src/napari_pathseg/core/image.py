@@ -121,7 +121,8 @@ class Image:
             seen = [self.sample]
             if math.prod(self.level_size(-1)) <= ONE_PIECE and len(self.levels) > 1:
                 coarse = spread_sample(self.levels[-1], len(self.shape))[:, : self.n_channels]
-                seen += [coarse] * bool(coarse.max() > self.sample.max())
+                if coarse.max() > self.sample.max():
+                    seen.append(coarse)
             return IntensityRange.of(np.concatenate(seen))
         values = np.asarray(data)
         return IntensityRange.of(values[..., :3] if self.is_rgb else values)

@@ -14,7 +14,7 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import replacing
 from napari_pathseg.core.types import PathLike
 
-# As a measurement, the value survives a trip through QuPath.
+# Written as a measurement, since QuPath's format has a place for those.
 _VALUE = "Label value"
 _MOST_BYTES = 2 * 2**30
 

@@ -17,7 +17,7 @@ from napari_pathseg.core.placement import Placement, transformed
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.io.annotations import Annotations
 from napari_pathseg.metrics.blocks import Block, blocks
-from napari_pathseg.metrics.operands import Operand, operand
+from napari_pathseg.metrics.operands import Operand, Operands, operand
 
 #: Borders, centrelines and curves need every pixel in memory.
 MOST_PIXELS_IN_MEMORY = 2**31
@@ -105,8 +105,13 @@ class Frame:
             )
         return array
 
-    def mask(self, source: Any) -> AnyArray | None:
-        return None if source is None else self.place(source, "mask")
+    def place_all(self, given: Operands) -> tuple[AnyArray, AnyArray, AnyArray | None]:
+        """The prediction, the truth and the mask on this grid."""
+        prediction, truth = (
+            self.place(given.prediction, "prediction"),
+            self.place(given.truth, "truth"),
+        )
+        return prediction, truth, given.mask and self.place(given.mask, "mask")
 
     def _matrix_to(self, given: Operand, name: str) -> Array | None:
         """From this grid to the operand's coordinates, or ``None`` if they are the same."""

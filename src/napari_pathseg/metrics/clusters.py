@@ -44,8 +44,7 @@ def evaluate_clusters(
         class_values(ignore, "ignore"),
     )
     frame = Frame.of(*given)
-    predicted, true = frame.place(given.prediction, "prediction"), frame.place(given.truth, "truth")
-    inside = frame.mask(given.mask)
+    predicted, true, inside = frame.place_all(given)
     overlaps = Overlaps.count(predicted, true, inside).without(ignored)
     shared, total = overlaps.pixels, int(overlaps.pixels.sum())
     left, right = (

@@ -58,8 +58,10 @@ class Comparison:
     ) -> "Comparison":
         """Give `overlaps` if they have been counted before."""
         frame = Frame.of(*given, spacing)
-        prediction = frame.place(naming.applied(given.prediction), "prediction")
-        truth, mask = frame.place(naming.applied(given.truth), "truth"), frame.mask(given.mask)
+        numbered = Operands(
+            naming.applied(given.prediction), naming.applied(given.truth), given.mask
+        )
+        prediction, truth, mask = frame.place_all(numbered)
         overlaps = overlaps or Overlaps.count(prediction, truth, mask).without(ignore)
         return cls(frame, prediction, truth, mask, ignore, overlaps, given.origins)
 

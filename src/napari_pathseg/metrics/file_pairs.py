@@ -75,3 +75,9 @@ def case_of(name: str, pattern: str | None) -> str:
     if not match:
         raise InputError(f"The case pattern {pattern!r} does not match the image {name!r}.")
     return match[1] if match.lastindex else match[0]
+
+
+def method_names(sources: Sequence[str]) -> Sequence[str]:
+    """Each method's folder name, or its whole path if that is needed to tell them apart."""
+    short = [Path(source).resolve().name for source in sources]
+    return short if len(set(short)) == len(short) else sources

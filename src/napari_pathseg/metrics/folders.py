@@ -67,11 +67,12 @@ def evaluate_folders(
     if not names:
         examples = [next(iter(own.values())).name for own in (*predicted.values(), truths)]
         raise InputError(f"No names pair up, such as {' and '.join(examples)}. Rename the files.")
+    paired = set(names)
     unpaired = [
         file
         for own in (truths, *predicted.values())
         for name, file in own.items()
-        if name not in names
+        if name not in paired
     ]
     masks = _required(mask, names, truths, "mask")
     pictures = {} if images is None else _named(images, truths, photographs=True)

@@ -22,7 +22,7 @@ from napari_pathseg.metrics.error_map import (
 from napari_pathseg.metrics.formulas import found, ratio
 from napari_pathseg.metrics.matching import best_matching
 from napari_pathseg.metrics.naming import class_values
-from napari_pathseg.metrics.objects import as_objects, one_by_one, with_hidden_outlines
+from napari_pathseg.metrics.objects import as_objects, with_hidden_outlines
 from napari_pathseg.metrics.operands import Operands
 from napari_pathseg.metrics.results import InstanceScores
 from napari_pathseg.metrics.settings import ObjectSettings
@@ -60,11 +60,7 @@ def evaluate_instances(
     settings = ObjectSettings.from_keywords(options)
     given, ignored = Operands.of(prediction, truth, mask), class_values(ignore, "ignore")
     frame = Frame.of(*given)
-    predicted, true = (
-        frame.place(one_by_one(side), name)
-        for name, side in zip(given._fields, given[:2], strict=False)
-    )
-    inside = frame.mask(given.mask)
+    predicted, true, inside = frame.place_all(given)
     if ignored:
         scored = ~np.isin(in_memory(true), ignored)
         inside = scored if inside is None else scored & (in_memory(inside) != 0)

@@ -1,6 +1,7 @@
 """Classes that come with names and no numbers: those of outlines, and the colours of a picture."""
 
 import dataclasses
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -74,3 +75,8 @@ def class_values(given: Any, keyword: str, naming: Naming | None = None) -> list
             names = f" or one of {[name for name in known if name]}" if any(known) else ""
             raise InputError(f"{keyword} has {value!r}, which is not a whole number{names}.")
     return [int(value) for value in values]
+
+
+def typed_class(word: str) -> int | str:
+    """A class as the user typed it: its value, or else its name."""
+    return int(word) if re.fullmatch(r"-?\d+", word) else word

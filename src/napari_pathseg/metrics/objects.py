@@ -1,6 +1,5 @@
 """What counts as one object, in labels, masks, maps of classes and outlines."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,13 +18,6 @@ from napari_pathseg.metrics.operands import Operand, Operands
 from napari_pathseg.metrics.pairing import FEW, PairingError
 
 
-def one_by_one(side: Operand) -> Operand:
-    """Outlines are an object each, unless they came from labels and know their values."""
-    if side.annotations is None or side.annotations.has_values:
-        return side
-    return dataclasses.replace(side, annotations=side.annotations.numbered())
-
-
 def as_objects(
     predicted: AnyArray, true: AnyArray, given: Operands, overlaps: Overlaps, classes: Any
 ) -> tuple[AnyArray, AnyArray]:
@@ -33,13 +25,15 @@ def as_objects(
     if classes is not None and not isinstance(classes, Mapping):
         raise InputError("For objects, classes must pair values, as in classes={1: 0, 2: 1}.")
 
-    def objects(labels: AnyArray, side: Operand, own: Array, other: Array, wanted: Any) -> AnyArray:
+    def objects(
+        labels: AnyArray, side: Operand, own: Array, wanted: Any, *, beside_background: bool
+    ) -> AnyArray:
         values = np.setdiff1d(own, [0])
         if side.annotations is not None and not side.annotations.has_values:
             return labels
         if len(values) == 1:
             return components(in_memory(labels) == values[0])
-        if not _are_classes(labels, values, lacks_background=0 not in own and 0 in other):
+        if not _are_classes(labels, values, lacks_background=beside_background and 0 not in own):
             return labels
         if not {*wanted} & {*values.tolist()}:
             raise PairingError(
@@ -53,18 +47,28 @@ def as_objects(
     if classes:
         predicted = components(np.isin(in_memory(predicted), list(chosen)))
     else:
-        predicted = objects(predicted, given.prediction, overlaps.prediction, overlaps.truth, [])
-    has_background = np.zeros(1) if classes else overlaps.prediction
-    return predicted, objects(true, given.truth, overlaps.truth, has_background, [*chosen.values()])
+        predicted = objects(
+            predicted,
+            given.prediction,
+            overlaps.prediction,
+            [],
+            beside_background=0 in overlaps.truth,
+        )
+    has_background = bool(classes) or 0 in overlaps.prediction
+    wanted = list(chosen.values())
+    return predicted, objects(
+        true, given.truth, overlaps.truth, wanted, beside_background=has_background
+    )
 
 
 def _are_classes(labels: AnyArray, values: Array, *, lacks_background: bool) -> bool:
     """A few values are classes if they leave no background, or lie in many separate parts."""
     if not 1 < len(values) <= FEW:
         return False
-    return (lacks_background and bool(in_memory(labels).all())) or sum(
-        components(in_memory(labels) == value).max() for value in values
-    ) > 2 * len(values)
+    whole = in_memory(labels)
+    if lacks_background and whole.all():
+        return True
+    return bool(sum(components(whole == value).max() for value in values) > 2 * len(values))
 
 
 def with_hidden_outlines(overlaps: Overlaps, given: Operands, frame: Frame) -> Overlaps:
@@ -81,4 +85,4 @@ def with_hidden_outlines(overlaps: Overlaps, given: Operands, frame: Frame) -> O
                 places = transformed(places, side.placement.into(frame.placement))
             ones = np.ones_like(hidden)
             parts.append(Overlaps(hidden * (1 - is_truth), hidden * is_truth, ones, ones, places))
-    return Overlaps.pooled(parts)
+    return Overlaps.pooled(parts) if len(parts) > 1 else overlaps

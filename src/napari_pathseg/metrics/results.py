@@ -15,8 +15,8 @@ from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike
 from napari_pathseg.metrics.error_map import missed_objects
 from napari_pathseg.metrics.pairing import Pairing
+from napari_pathseg.metrics.settings import SCORES_KIND
 
-SCORES_KIND = "evaluation"
 _PAIRING_TABLES = ("prediction", "truth", "names")
 
 

@@ -6,7 +6,15 @@ from napari_pathseg.core.settings import Settings, setting
 
 COUNTS = ("tp", "fp", "fn", "tn")
 OVERLAP = (
-    *("dice", "iou", "sensitivity", "specificity", "fpr", "precision", "accuracy", "mcc", "kappa"),
+    "dice",
+    "iou",
+    "sensitivity",
+    "specificity",
+    "fpr",
+    "precision",
+    "accuracy",
+    "mcc",
+    "kappa",
 )
 DISTANCES = ("hausdorff", "hd95", "assd")
 BORDERS = (*DISTANCES, "surface_dice")
@@ -14,6 +22,8 @@ CENTRELINE = ("cldice",)
 RANKING = ("auc", "average_precision", "best_threshold", "best_dice", "sensitivity_at_specificity")
 #: Other names that people use for a score.
 ALIASES = {"f1": "dice", "recall": "sensitivity", "jaccard": "iou"}
+#: What a saved file of scores says that it holds.
+SCORES_KIND = "evaluation"
 #: The ways to compare a prediction with the truth.
 KINDS = ("pixels", "objects", "points", "clusters")
 

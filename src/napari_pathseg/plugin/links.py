@@ -27,6 +27,7 @@ class Link:
     owner: list[Any] = field(default_factory=list)
 
     def __deepcopy__(self, memo: Any) -> "Link":
+        # Otherwise duplicating a layer would copy the whole work, results and all.
         return Link(None, "copy")
 
 

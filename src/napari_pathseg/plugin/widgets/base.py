@@ -47,7 +47,7 @@ class ToolWidget(QWidget):
         self._seen: set[Any] = set()
         self._saving: set[Path] = set()
         self._containers: list[Any] = []
-        self._needs: dict[Any, str] = {}
+        self._tooltips: dict[Any, str] = {}
 
         page = QWidget()
         self.form = QVBoxLayout(page)
@@ -73,7 +73,7 @@ class ToolWidget(QWidget):
         # Only controls that are added afterwards get their labels aligned.
         container.extend(controls)
         container.margins = (0, 0, 0, 0)
-        self._containers.append(container)
+        self._containers.append(container)  # Qt keeps only the native widget alive.
         widget: QWidget = container.native
         return widget
 
@@ -87,7 +87,7 @@ class ToolWidget(QWidget):
 
     def enable(self, control: Any, needs: str) -> None:
         """Enable a control, or, if it `needs` something, disable it and say what."""
-        tooltip = self._needs.setdefault(control, control.tooltip)
+        tooltip = self._tooltips.setdefault(control, control.tooltip)
         control.enabled = not needs
         control.tooltip = f"{tooltip}\nNeeds {needs}." if needs else tooltip
 

@@ -1,12 +1,12 @@
 """The controls for scoring whole folders."""
 
-from pathlib import Path
 from typing import Any
 
 from magicgui.types import FileDialogMode
 from magicgui.widgets import FileEdit
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.metrics.file_pairs import method_names
 
 _FIELDS = {
     "prediction": ("Predictions", "A folder, or a pattern such as out/*.png."),
@@ -39,7 +39,6 @@ class FoldersForm:
         predictions: Any = self.path("prediction", required=True)
         if second := self.path("second"):
             both = predictions, second
-            short = [Path(each).name for each in both]
-            predictions = dict(zip(short if short[0] != short[1] else both, both, strict=True))
+            predictions = dict(zip(method_names(both), both, strict=True))
         optional = {name: self.path(name) for name in ("mask", "images") if self.path(name)}
         return (predictions, self.path("truth", required=True)), optional

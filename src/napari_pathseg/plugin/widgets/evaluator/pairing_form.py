@@ -5,6 +5,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Container, LineEdit
 
+from napari_pathseg.metrics.naming import typed_class
 from napari_pathseg.metrics.pairing import ANY, Pairing
 
 _MOST_LISTED = 12
@@ -44,7 +45,7 @@ class PairingForm:
                 v: box.value for v, box in self.values.items() if box.value is not None
             } or None
         words = [word.strip() for word in self.unscored.value.split(",") if word.strip()]
-        ignore = [int(word) if word.isdecimal() else word for word in words]
+        ignore = [typed_class(word) for word in words]
         chosen = {"classes": classes, "ignore": ignore or None}
         return {name: value for name, value in chosen.items() if value is not None}
 

@@ -30,7 +30,8 @@ def without_pinholes(mask: Array) -> Array:
         mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
     )
     # The vessel around a hole is the pixels that are nearer to it than to other background.
-    vessel_radii = _largest(distances[mask], holes[background][nearest[mask] - 1], count)
+    owners = holes[background][np.asarray(nearest[mask] - 1, np.intp)]
+    vessel_radii = _largest(distances[mask], owners, count)
     is_small = stats[:, cv2.CC_STAT_AREA] <= _PINHOLE_AREA * (2 * vessel_radii) ** 2
     is_small[[0, holes[0, 0]]] = False
     small = is_small[holes]

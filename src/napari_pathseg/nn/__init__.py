@@ -1,1 +1,1 @@
-"""The residual networks' shared machinery. Only this package imports torch."""
+"""What the networks share: blocks, devices, weight files and the training loop."""

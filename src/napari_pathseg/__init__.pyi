@@ -18,6 +18,12 @@ from .plugin.show import show
 from .selftrain.model import SelfTrainModel
 from .selftrain.result import SelfTrainResult, SelfTrainResults
 from .selftrain.trainer import SelfTrainer, self_train
+from .vessels.measurements import VesselMeasurements, measure_vessels
+from .vessels.model import VesselModel
+from .vessels.refinement import dense_crf
+from .vessels.result import VesselResult
+from .vessels.segmentation import segment_vessels
+from .vessels.training import train_vessels
 
 __all__ = [
     "Annotations",
@@ -34,19 +40,26 @@ __all__ = [
     "SelfTrainResult",
     "SelfTrainResults",
     "SelfTrainer",
+    "VesselMeasurements",
+    "VesselModel",
+    "VesselResult",
     "as_image",
     "background_variance",
+    "dense_crf",
     "evaluate_clusters",
     "evaluate_detections",
     "evaluate_folders",
     "evaluate_instances",
     "evaluate_segmentation",
     "load",
+    "measure_vessels",
     "noise_variance",
     "read_annotations",
     "read_image",
     "read_mask",
+    "segment_vessels",
     "self_train",
     "show",
+    "train_vessels",
     "watching",
 ]

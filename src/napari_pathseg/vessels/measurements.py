@@ -13,11 +13,11 @@ from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.vessels.fractal import fractal_dimension
 from napari_pathseg.vessels.masks import binary_mask
+from napari_pathseg.vessels.settings import MEASUREMENTS_KIND
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MEASUREMENTS_KIND = "vessel measurements"
 _ENDS = ("start_row", "start_column", "end_row", "end_column")
 
 

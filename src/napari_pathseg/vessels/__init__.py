@@ -1,0 +1,1 @@
+"""Retinal vessels: finding them, measuring them and training on them."""

@@ -1,0 +1,89 @@
+"""Training a vessel model on the user's own images."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.settings import keywords_from
+from napari_pathseg.core.types import PathLike
+from napari_pathseg.nn.runtime import import_torch
+from napari_pathseg.nn.weights import SUFFIX, require_suffix
+from napari_pathseg.vessels.examples import Examples
+from napari_pathseg.vessels.model import VesselModel, as_model
+from napari_pathseg.vessels.settings import FINE_TUNING_STEPS, FULL_STEPS, VesselTrainingSettings
+
+_FULL_RATE, _FINE_TUNING_RATE = 0.006, 0.001
+
+
+@keywords_from(VesselTrainingSettings)
+def train_vessels(
+    images: Any,
+    masks: Any,
+    *,
+    model: VesselModel | PathLike | None = None,
+    checkpoint: PathLike | None = None,
+    on_loss: Callable[[int, float], None] | None = None,
+    **options: Any,
+) -> VesselModel:
+    """Fine-tune the bundled vessel model on your own images, or train one from scratch.
+
+    The network is fitted first, then its CRF, and last the threshold, all on these images.
+
+    Parameters
+    ----------
+    images, masks
+        Two lists in the same order, of arrays, paths or layers. Or two folders or globs, whose
+        files are paired by name. Each mask must mark all the vessels of its image.
+    model
+        The model to start from, if not the bundled one.
+    checkpoint
+        A ``*.safetensors`` file in which the run keeps its state, every minute and on Cancel. The
+        same call then resumes it.
+    on_loss
+        Called with each step's number and loss.
+
+    Returns
+    -------
+    VesselModel
+        For ``segment_vessels(model=…)``. Keep it with ``.save("name.safetensors")``.
+    """
+    settings = VesselTrainingSettings.from_keywords(options)
+    if settings.from_scratch and model is not None:
+        raise InputError("from_scratch would ignore the model to start from. Give only one.")
+    if not (settings.residual or settings.from_scratch):
+        raise InputError("A trained model keeps its residual links. Add from_scratch.")
+    start = None if settings.from_scratch else as_model(model)
+    settings = dataclasses.replace(
+        settings,
+        steps=settings.steps or (FINE_TUNING_STEPS if start else FULL_STEPS),
+        learning_rate=settings.learning_rate or (_FINE_TUNING_RATE if start else _FULL_RATE),
+        residual=start.residual if start else settings.residual,
+    )
+    examples = Examples(images, masks)
+    record = vars(settings) | {"images": len(examples), "started_from": start and start.fingerprint}
+
+    import_torch()
+    from napari_pathseg.nn.training import Checkpoint
+    from napari_pathseg.vessels.learning import learn
+
+    run = hashlib.sha256(f"{record}{examples.fingerprint}".encode()).hexdigest()
+    kept = Checkpoint(Path(checkpoint).expanduser(), run) if checkpoint else None
+    parts = learn(start, examples, settings, kept, on_loss)
+    return VesselModel(parts.arrays(), settings.residual, record)
+
+
+def checkpoint_of(path: Path) -> Path:
+    """Where `train_to_file` keeps its state until the model is written."""
+    return path.with_name(f"{path.name.removesuffix(SUFFIX)}.unfinished{SUFFIX}")
+
+
+def train_to_file(path: Path, images: Any, masks: Any, **keywords: Any) -> VesselModel:
+    """`train_vessels` and save. If it is stopped, the same call goes on from there."""
+    require_suffix(path)
+    model = train_vessels(images, masks, checkpoint=checkpoint_of(path), **keywords)
+    model.save(path)
+    checkpoint_of(path).unlink()
+    return model

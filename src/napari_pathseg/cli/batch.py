@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,16 @@ from tqdm import tqdm
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import make_folder
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.image import Image
 from napari_pathseg.core.progress import Monitor, watching
+from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import Settings, specs
-from napari_pathseg.io.exports import write_table
+from napari_pathseg.core.types import Array, Plane
+from napari_pathseg.core.view import View
+from napari_pathseg.io.exports import write_overlay, write_table
+
+_OVERLAY_PIXELS = 2048 * 2048
 
 
 def given_settings(options: argparse.Namespace, settings: type[Settings]) -> dict[str, Any]:
@@ -37,6 +44,20 @@ def terminal_progress() -> Iterator[None]:
 
         with watching(Monitor(show)):
             yield
+
+
+def write_preview(
+    path: Path,
+    image: Image,
+    region: Region,
+    labels_on: Callable[[Grid, Plane], Array],
+    colours: Mapping[int, str],
+) -> None:
+    """The overlay of a region, shrunk to fit a screen. Of a stack, the middle plane."""
+    grid = Grid.fitting(region.window, _OVERLAY_PIXELS)
+    plane = tuple(length // 2 for length in image.stack)
+    picture = View(image, region, grid.step, image.intensity).read(plane, grid.window)
+    write_overlay(path, picture, labels_on(grid, plane), colours)
 
 
 class Batch:
@@ -78,7 +99,7 @@ class Batch:
 
 def _distinct_stems(files: Sequence[Path]) -> list[str]:
     """Each file's stem; where two share one, with its folder and, failing that, a number."""
-    stems = [file.stem for file in files]
+    stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
     longer = [f"{file.absolute().parent.name}-{file.name}" for file in files]
     for fallback in (longer, [f"{number}-{name}" for number, name in enumerate(longer, 1)]):
         # Case-blind, as Windows and macOS are.

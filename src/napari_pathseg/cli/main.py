@@ -11,6 +11,7 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import Settings, specs
 from napari_pathseg.metrics.settings import KINDS, SETTINGS
 from napari_pathseg.selftrain.settings import SelfTrainSettings
+from napari_pathseg.vessels.settings import VesselSettings, VesselTrainingSettings
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,10 +56,40 @@ def _parser() -> argparse.ArgumentParser:
         "--class-names", nargs="+", metavar="NAME", help="In order of value. 'ignore' is left out."
     )
     _add_settings(selftrain, SelfTrainSettings)
+
+    vessels = command("vessels", "Find and measure the vessels in fundus photographs.")
+    _add_batch(vessels)
+    _add_weights(vessels, "Weights to use in place of the bundled ones.")
+    vessels.add_argument(
+        "--fov", nargs="+", metavar="PATH", help="Fields of view, paired by name. Default: found."
+    )
+    _add_settings(vessels, VesselSettings)
+
     _add_evaluate(
         command("evaluate", "Score predictions against the truth, pairing files by name.")
     )
+    _add_train(command("train", "Train or fine-tune a network on your own images."))
     return parser
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    networks = parser.add_subparsers(dest="network", required=True, metavar="NETWORK")
+    summary = "Fine-tune the vessel model, or train one. Run it again to resume after a stop."
+    vessels = networks.add_parser("vessels", help=summary, description=summary)
+    vessels.add_argument("images", nargs="+", metavar="IMAGE", help="Files, folders or globs.")
+    vessels.add_argument(
+        "--masks", nargs="+", required=True, metavar="PATH", help="The same, paired by name."
+    )
+    vessels.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="The *.safetensors file to write."
+    )
+    vessels.add_argument("--overwrite", action="store_true", help="Replace an earlier one.")
+    _add_weights(vessels, "Weights to start from in place of the bundled ones.")
+    _add_settings(vessels, VesselTrainingSettings)
+
+
+def _add_weights(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument("--model", type=Path, metavar="FILE", help=summary)
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, given_settings
+from napari_pathseg.cli.batch import Batch, given_settings, write_preview
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.settings import ImageSettings
-from napari_pathseg.core.view import View
-from napari_pathseg.io.exports import write_labels, write_overlay
+from napari_pathseg.io.exports import write_labels
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.loading import load, load_selftrain_model
@@ -19,7 +17,6 @@ from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.selftrain.trainer import self_train
 
 OUTPUTS = (".selftrain.pathseg", ".labels.tif", ".overlay.png")
-_OVERLAY_PIXELS = 2048 * 2048
 
 
 def run(options: argparse.Namespace) -> int:
@@ -63,9 +60,12 @@ def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:
         result = load(saved)
     write_labels(labels, result.labels, result.source.pixel_size_um)
     if image := result.source.image:
-        grid = Grid.fitting(result.region.window, _OVERLAY_PIXELS)
-        plane = tuple(length // 2 for length in image.stack)
-        picture = View(image, result.region, grid.step, image.intensity).read(plane, grid.window)
         colours = {each.value: each.colour for each in result.model.classes}
-        write_overlay(overlay, picture, result.labels_on(grid).plane(plane).compute(), colours)
+        write_preview(
+            overlay,
+            image,
+            result.region,
+            lambda grid, plane: result.labels_on(grid).plane(plane).compute(),
+            colours,
+        )
     return result.areas.reset_index()

@@ -1,0 +1,62 @@
+"""``pathseg vessels``."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.types import Array
+from napari_pathseg.io.exports import write_labels, write_table
+from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.listing import list_files
+from napari_pathseg.metrics.file_pairs import files_by_name, image_name
+from napari_pathseg.vessels.model import as_model
+from napari_pathseg.vessels.result import VesselResult
+from napari_pathseg.vessels.segmentation import segment_vessels
+from napari_pathseg.vessels.settings import VESSEL_COLOUR, VesselSettings
+from napari_pathseg.vessels.tables import Tables
+
+OUTPUTS = (".vessels.pathseg", ".vessels.tif", ".segments.csv", ".overlay.png")
+# CHASE_DB1 and STARE keep their labels beside the photographs.
+_LABELS = ("_1stHO.png", "_2ndHO.png", ".ah.ppm", ".vk.ppm", ".ah.ppm.gz", ".vk.ppm.gz")
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = given_settings(options, VesselSettings)
+    fields = files_by_name(options.fov) if options.fov else {}
+    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS + _LABELS)
+    files = [file for file in files if file not in fields.values()]
+    batch = Batch(files, options.out, OUTPUTS, "vessels.csv", options.overwrite)
+    model = as_model(options.model) if options.model else None
+
+    def process(file: Path, stem: Path) -> pd.DataFrame:
+        fov = fields.get(image_name(file).casefold())
+        if len(fields) == len(files) == 1:
+            (fov,) = fields.values()
+        if fields and fov is None:
+            raise InputError("--fov has no mask of this name.")
+        result = segment_vessels(file, fov=fov, model=model, region=options.region, **settings)
+        return _write_outputs(result, stem)
+
+    return batch.run(process)
+
+
+def _write_outputs(result: VesselResult, stem: Path) -> pd.DataFrame:
+    saved, mask, segments, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
+    tables, image = Tables.of(result), result.source.image
+    assert image
+    result.save(saved)
+    # 255, so that the mask is visible in any viewer.
+    write_labels(mask, result.labels * 255, result.source.pixel_size_um)
+    write_table(segments, tables.segments)
+
+    def labels_on(grid: Grid, plane: tuple[int, ...]) -> Array:
+        return np.asarray(result.labels[plane][:: int(grid.step), :: int(grid.step)])
+
+    write_preview(overlay, image, Region.of(None, image), labels_on, {1: VESSEL_COLOUR})
+    return tables.summary

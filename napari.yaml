@@ -10,6 +10,15 @@ contributions:
     - id: napari-pathseg.read_selftrain
       title: Open saved self-training work
       python_name: napari_pathseg.plugin.readers:get_selftrain_reader
+    - id: napari-pathseg.vessels
+      title: Retinal vessels
+      python_name: napari_pathseg.plugin.widgets.vessels.widget:VesselWidget
+    - id: napari-pathseg.read_vessels
+      title: Open saved vessels, or vessel labels
+      python_name: napari_pathseg.plugin.readers:get_vessels_reader
+    - id: napari-pathseg.open_fundus
+      title: Open a fundus photograph with its labels…
+      python_name: napari_pathseg.plugin.widgets.vessels.files:ask_to_open_with_labels
     - id: napari-pathseg.evaluator
       title: Metric evaluator
       python_name: napari_pathseg.plugin.widgets.evaluator.widget:EvaluatorWidget
@@ -19,14 +28,34 @@ contributions:
     - id: napari-pathseg.sample_colon
       title: Colon tissue with strokes
       python_name: napari_pathseg.plugin.samples:colon_with_strokes
+    - id: napari-pathseg.sample_retina
+      title: Retina
+      python_name: napari_pathseg.plugin.samples:retina
   widgets:
     - command: napari-pathseg.selftrain
       display_name: Self-training segmentation
+    - command: napari-pathseg.vessels
+      display_name: Retinal vessels
     - command: napari-pathseg.evaluator
       display_name: Metric evaluator
   readers:
     - command: napari-pathseg.read_selftrain
       filename_patterns: ["*.selftrain.pathseg"]
+      accepts_directories: false
+    - command: napari-pathseg.read_vessels
+      filename_patterns:
+        - "*.vessels.pathseg"
+        # DRIVE
+        - "*_manual[12].gif"
+        - "*_test_mask.gif"
+        - "*_training_mask.gif"
+        # STARE
+        - "*.ppm.gz"
+        - "*.ah.ppm"
+        - "*.vk.ppm"
+        # CHASE_DB1's "HO", which a pattern cannot spell: it is lower-cased and the name is not.
+        - "*_1st??.png"
+        - "*_2nd??.png"
       accepts_directories: false
     - command: napari-pathseg.read_evaluation
       filename_patterns: ["*.eval.pathseg"]
@@ -35,8 +64,14 @@ contributions:
     - command: napari-pathseg.sample_colon
       key: colon
       display_name: Colon tissue with strokes
+    - command: napari-pathseg.sample_retina
+      key: retina
+      display_name: Retina
   menus:
+    napari/file/io_utilities:
+      - command: napari-pathseg.open_fundus
     napari/layers/measure:
       - command: napari-pathseg.evaluator
     napari/layers/segment:
       - command: napari-pathseg.selftrain
+      - command: napari-pathseg.vessels

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, PushButton, Select
+from magicgui.types import FileDialogMode
+from magicgui.widgets import CheckBox, ComboBox, FileEdit, FloatSpinBox, PushButton, Select
 from psygnal import Signal
 
 from napari_pathseg.core.settings import Settings, Spec, specs
@@ -130,6 +131,32 @@ class LayerChoice:
 
     def _on_change(self) -> None:
         self.chosen.emit()
+
+
+class PathField:
+    """A folder or, given a `pattern`, a file: typed, or chosen in a dialog."""
+
+    def __init__(
+        self, label: str, tooltip: str, pattern: str = "", *, is_new: bool = False, empty: str = ""
+    ) -> None:
+        mode = FileDialogMode.OPTIONAL_FILE if is_new else FileDialogMode.EXISTING_FILE
+        self.control: Any = FileEdit(
+            mode=mode if pattern else FileDialogMode.EXISTING_DIRECTORY,
+            filter=pattern or None,
+            label=label,
+            tooltip=tooltip,
+        )
+        self.control.choose_btn.text = "…"
+        self.control.line_edit.native.setPlaceholderText(empty)
+
+    @property
+    def text(self) -> str:
+        """Not a path, since an empty one would be the current folder."""
+        return str(self.control.line_edit.value).strip().strip('"')
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self.control.line_edit.value = text
 
 
 def button(text: str, tooltip: str, action: Callable[[], None]) -> Any:

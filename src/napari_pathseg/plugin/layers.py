@@ -15,6 +15,8 @@ from napari_pathseg.plugin import links
 
 #: The events that move a layer.
 PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
+#: The brush size of a new Labels layer, which the user has therefore not chosen.
+NAPARI_BRUSH = 10
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,18 @@ def keeping_selection(viewer: Any) -> Iterator[None]:
             if layer in viewer.layers:
                 viewer.layers.selection.add(viewer.layers[viewer.layers.index(layer)])
                 layer.mode = mode
+
+
+def bring_forward(viewer: Any, work: Any) -> None:
+    """If another image covers this work's, move the work's layers to the top."""
+    stack = viewer.layers
+    own = [layer for layer, _ in links.linked(stack, work)]
+    images = of_kind(viewer, "Image")
+    above = stack[stack.index(own[0]) :]
+    if any(layer in images and layer.visible and layer not in own for layer in above):
+        with keeping_selection(viewer):
+            for layer in own:
+                stack.move(stack.index(layer), len(stack))
 
 
 def go_to(viewer: Any, layer: Any, point: Array) -> None:

@@ -7,11 +7,13 @@ saved state to a widget in the same way.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from napari_pathseg.core.grid import Grid
 
 KEY = "napari-pathseg"
+#: The roles of the layers that the user fills, as opposed to those that show a result.
+INPUT_ROLES = ("image", "channel", "strokes", "clicks", "region")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +57,23 @@ def unlink(layer: Any, work: Any) -> None:
 def linked(layers: Iterable[Any], work: Any) -> list[tuple[Any, Link]]:
     """The layers that take part in `work`, from the bottom up."""
     return [(layer, each) for layer in layers for each in links(layer) if each.work is work]
+
+
+def is_output(layer: Any) -> bool:
+    return any(each.role not in INPUT_ROLES for each in links(layer))
+
+
+class Work:
+    """Base of an algorithm's state on one image. Its layers are those that link to it."""
+
+    @classmethod
+    def of(cls, layer: Any, role: str) -> Self | None:
+        """The work of this kind in which `layer` plays `role`."""
+        found = (each.work for each in links(layer) if each.role == role)
+        return next((work for work in found if isinstance(work, cls)), None)
+
+    def layers(self, viewer: Any, role: str) -> list[Any]:
+        return [layer for layer, each in linked(viewer.layers, self) if each.role == role]
+
+    def layer(self, viewer: Any, role: str) -> Any:
+        return next(iter(self.layers(viewer, role)), None)

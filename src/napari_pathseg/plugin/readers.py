@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 SELFTRAIN_SUFFIX = ".selftrain.pathseg"
 EVALUATION_SUFFIX = ".eval.pathseg"
+VESSELS_SUFFIX = ".vessels.pathseg"
 
 Paths: TypeAlias = str | list[str]
 Reader: TypeAlias = Callable[[Paths], list[Any]]
@@ -17,6 +18,10 @@ def get_selftrain_reader(path: Paths) -> Reader:
 
 def get_evaluation_reader(path: Paths) -> Reader:
     return _reader("evaluator.specs")
+
+
+def get_vessels_reader(path: Paths) -> Reader:
+    return _reader("vessels.files")
 
 
 def _reader(module: str) -> Reader:

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import skimage.data
+
 from napari_pathseg import demo
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement
@@ -21,6 +23,10 @@ def colon_with_strokes() -> list[Any]:
         dataclasses.replace(blank, data=strokes),
     ]
     return [spec.layer_data(Placement.plain(2), work) for spec in specs]
+
+
+def retina() -> list[Any]:
+    return [(skimage.data.retina(), {"name": "Retina"}, "image")]
 
 
 def open_demo() -> Any:

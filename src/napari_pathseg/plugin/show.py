@@ -10,7 +10,10 @@ from napari_pathseg.metrics.results import Scores
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.widgets.evaluator.specs import error_specs, placement_of
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
+from napari_pathseg.plugin.widgets.vessels import specs as vessel_specs
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
+from napari_pathseg.vessels.result import VesselResult
+from napari_pathseg.vessels.tables import Tables
 
 
 def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
@@ -25,7 +28,7 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     """
     import napari
 
-    if not isinstance(result, SelfTrainResult | SelfTrainResults | Scores):
+    if not isinstance(result, SelfTrainResult | SelfTrainResults | VesselResult | Scores):
         raise InputError(f"A {type(result).__name__} cannot be shown. Give a result.")
     viewer = viewer or napari.current_viewer()
     with_image = viewer is None
@@ -34,12 +37,14 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
         placement = placement_of(result) if like is None else Placement.of(like)
         return [layers.add(viewer, spec, placement) for spec in error_specs(result, "Prediction")]
     added = []
+    each: Any
     for each in result if isinstance(result, SelfTrainResults) else [result]:
-        source = each.source
+        source, is_vessels = each.source, isinstance(each, VesselResult)
         name = Path(source.path).stem if source.path else "Image"
         placement = source.placement or Placement.plain(len(source.shape))
         if like is not None:
-            image = as_image(like, channel_axis=each.model.settings.channel_axis)
+            settings = each.settings if is_vessels else each.model.settings
+            image = as_image(like, channel_axis=settings.channel_axis)
             if image.shape != source.shape:
                 raise InputError(
                     f"The result has shape {source.shape} but {like.name!r} has {image.shape}. "
@@ -47,5 +52,11 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
                 )
             name, placement = like.name, image.placement or placement
         specs = layers.image_specs(source.image, name) if with_image and source.image else []
-        added += [layers.add(viewer, spec, placement) for spec in specs + result_specs(each, name)]
+        specs += _vessel_specs(each, name) if is_vessels else result_specs(each, name)
+        added += [layers.add(viewer, spec, placement) for spec in specs]
     return added
+
+
+def _vessel_specs(result: VesselResult, name: str) -> list[layers.LayerSpec]:
+    centrelines = vessel_specs.centreline_spec(Tables.of(result), result.fov.shape, name)
+    return [*vessel_specs.result_specs(result, name), centrelines]

@@ -37,13 +37,16 @@ class _Model(QAbstractTableModel):
 
 
 class TableView(QTableView):
-    def show_table(self, table: Any, *, row_titles: bool = True) -> None:
+    def show_table(
+        self, table: Any, *, row_titles: bool = True, column_titles: bool = True
+    ) -> None:
         self._model = _Model(table)  # Qt does not keep it alive.
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         rows: Any = self.verticalHeader()
         columns: Any = self.horizontalHeader()
         rows.setVisible(row_titles)
+        columns.setVisible(column_titles)
         rows.setDefaultSectionSize(24)
         columns.setResizeContentsPrecision(50)
         columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

@@ -67,6 +67,9 @@ class ToolWidget(QWidget):
         for part in (scroll, self.status, self._progress_row):
             layout.addWidget(part)
         self.setMinimumWidth(340)
+        if application := QApplication.instance():
+            # Python waits for the worker before it exits, which for a training is a long time.
+            application.aboutToQuit.connect(self.shut_down)
 
     def labelled(self, controls: Sequence[Any]) -> QWidget:
         container: Any = Container()
@@ -77,7 +80,7 @@ class ToolWidget(QWidget):
         widget: QWidget = container.native
         return widget
 
-    def folded(self, controls: Sequence[Any], title: str = "More settings…") -> QWidget:
+    def folded(self, controls: Sequence[Any], title: str = "More settings…") -> QCollapsible:
         # Its own arrows are black in every theme.
         section = QCollapsible(title, expandedIcon=" ", collapsedIcon=" ")
         if layout := section.layout():

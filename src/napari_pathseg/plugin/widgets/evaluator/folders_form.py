@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from magicgui.types import FileDialogMode
-from magicgui.widgets import FileEdit
-
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.metrics.file_pairs import method_names
+from napari_pathseg.plugin.forms import PathField
 
 _FIELDS = {
     "prediction": ("Predictions", "A folder, or a pattern such as out/*.png."),
@@ -20,16 +18,11 @@ _FIELDS = {
 
 class FoldersForm:
     def __init__(self) -> None:
-        self.controls: dict[str, Any] = {}
-        for name, (label, tooltip) in _FIELDS.items():
-            self.controls[name] = control = FileEdit(
-                mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip
-            )
-            control.choose_btn.text = "…"
+        self._fields = {name: PathField(*words) for name, words in _FIELDS.items()}
+        self.controls = {name: field.control for name, field in self._fields.items()}
 
     def path(self, name: str, *, required: bool = False) -> str:
-        # The text itself: as a path, an empty field would be the current folder.
-        text = str(self.controls[name].line_edit.value).strip()
+        text = self._fields[name].text
         if required and not text:
             raise InputError(f"Fill in {_FIELDS[name][0]!r} under Folders.")
         return text

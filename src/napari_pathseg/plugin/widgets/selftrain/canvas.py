@@ -14,10 +14,8 @@ from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.selftrain import specs
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs
-from napari_pathseg.plugin.widgets.selftrain.work import INPUT_ROLES, Work
+from napari_pathseg.plugin.widgets.selftrain.work import Work
 from napari_pathseg.selftrain.scribbles import CLASS_FEATURE
-
-_NAPARI_BRUSH = 10
 
 
 class Canvas:
@@ -43,7 +41,7 @@ class Canvas:
             )
         if layer.multiscale:
             raise InputError(f"napari cannot paint in {layer.name!r}. Set Strokes to a new layer.")
-        if layer.brush_size == _NAPARI_BRUSH:
+        if layer.brush_size == layers.NAPARI_BRUSH:
             layer.brush_size = specs.marker_size(layer.data.shape)
         self._take(work, layer, "paint", value)
 
@@ -84,7 +82,7 @@ class Canvas:
         with layers.keeping_selection(self._viewer):
             for layer, link in links.linked(self._viewer.layers, work):
                 is_stale = link.role not in wanted or layer.ndim != self._placement(work).ndim
-                if link.role not in INPUT_ROLES and is_stale:
+                if link.role not in links.INPUT_ROLES and is_stale:
                     self._viewer.layers.remove(layer)
             for spec in outputs:
                 self._put(work, spec)
@@ -101,17 +99,6 @@ class Canvas:
         for layer, link in links.linked(self._viewer.layers, work):
             if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
                 layers.place(layer, placement.on(link.grid))
-
-    def bring_forward(self, work: Work) -> None:
-        """If another image covers this one, move this work's layers to the top."""
-        stack = self._viewer.layers
-        own = [layer for layer, _ in links.linked(stack, work)]
-        images = layers.of_kind(self._viewer, "Image")
-        above = stack[stack.index(own[0]) :]
-        if any(layer in images and layer.visible and layer not in own for layer in above):
-            with layers.keeping_selection(self._viewer):
-                for layer in own:
-                    stack.move(stack.index(layer), len(stack))
 
     def _placement(self, work: Work) -> Placement:
         image = self._inputs.image(work)
@@ -137,7 +124,7 @@ class Canvas:
         return layer
 
     def _take(self, work: Work, layer: Any, mode: str, value: int) -> None:
-        self.bring_forward(work)
+        layers.bring_forward(self._viewer, work)
         layer.visible = True
         self._viewer.layers.selection.active = layer
         layer.mode = mode

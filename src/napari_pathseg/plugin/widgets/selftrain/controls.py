@@ -5,11 +5,11 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 
-from napari_pathseg.plugin import layers
+from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.forms import LayerChoice, SettingsForm, button
 from napari_pathseg.plugin.widgets.base import ToolWidget, row
 from napari_pathseg.plugin.widgets.selftrain.class_table import ClassTable
-from napari_pathseg.plugin.widgets.selftrain.work import Work, is_output
+from napari_pathseg.plugin.widgets.selftrain.work import Work
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 
 _BUTTONS = {
@@ -102,7 +102,7 @@ class Controls:
 
         def inputs(kind: str) -> list[Any]:
             found = [] if image is None else layers.of_kind(self._widget.viewer, kind)
-            return [layer for layer in found if not is_output(layer) and layer != image]
+            return [layer for layer in found if not links.is_output(layer) and layer != image]
 
         grey = [layer for layer in inputs("Image") if not layer.rgb and not image.rgb]
         return {

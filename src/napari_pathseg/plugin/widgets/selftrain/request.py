@@ -12,7 +12,7 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.selftrain.work import Model, Work, work_of
+from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
@@ -119,7 +119,7 @@ class Inputs:
     def _partners(self, work: Work) -> dict[Work, list[LayerMarks]]:
         """The marks of this work and of those that train with it, oldest first."""
         images = layers.of_kind(self._viewer, "Image") if work.together else []
-        others = [work_of(layer, "image") for layer in images]
+        others = [Work.of(layer, "image") for layer in images]
         works = sorted({work, *filter(None, others)}, key=lambda each: each.number)
         marks = {each: self.marks(each) for each in works}
         return {w: own for w, own in marks.items() if w is work or any(len(m.values) for m in own)}

@@ -16,7 +16,7 @@ from napari_pathseg.plugin.widgets.base import ToolWidget
 from napari_pathseg.plugin.widgets.selftrain.canvas import Canvas
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs, Training
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
-from napari_pathseg.plugin.widgets.selftrain.work import Model, Work, work_of
+from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.gather import TooFewClassesError
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
@@ -210,7 +210,7 @@ class Segmenter:
             self._visited.pop(work, None)
 
     def _open_works(self) -> list[Work]:
-        found = (work_of(layer, "image") for layer in layers.of_kind(self._viewer, "Image"))
+        found = (Work.of(layer, "image") for layer in layers.of_kind(self._viewer, "Image"))
         return [work for work in found if work]
 
     def _is_open(self, work: Work) -> bool:

@@ -10,7 +10,7 @@ from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
 from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
 from napari_pathseg.plugin.widgets.selftrain.controls import Controls
 from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
-from napari_pathseg.plugin.widgets.selftrain.work import Work, is_output, work_of
+from napari_pathseg.plugin.widgets.selftrain.work import Work
 from napari_pathseg.selftrain.classes import LabelClass
 
 _MARK_EVENTS = ("paint", "set_data", "data", "features", *layers.PLACEMENT_EVENTS)
@@ -132,10 +132,10 @@ class SelfTrainWidget(ToolWidget):
 
     def _on_image_picked(self) -> None:
         self._take_up(self.controls.image.layer)
-        self.canvas.bring_forward(self._current)
+        layers.bring_forward(self.viewer, self._current)
 
     def _take_up(self, image: Any) -> None:
-        previous, self.work = self.work, image and work_of(image, "image")
+        previous, self.work = self.work, image and Work.of(image, "image")
         if image is not None and self.work is None:
             self.work = previous.for_another_image() if previous else Work()
             links.link(image, self.work, "image")
@@ -149,7 +149,7 @@ class SelfTrainWidget(ToolWidget):
     def _on_layer_chosen(self) -> None:
         work, choices = self._current, self.controls.layers
         for role in ("strokes", "clicks"):
-            owner = choices[role].layers and work_of(choices[role].layer, role)
+            owner = choices[role].layers and Work.of(choices[role].layer, role)
             if owner and owner.result and owner.layer(self.viewer, "image") is None:
                 self._take_up(self.segmenter.reunite(owner, work))
                 return
@@ -188,15 +188,17 @@ class SelfTrainWidget(ToolWidget):
     # The viewer's events
 
     def on_layers(self, new: list[Any]) -> None:
-        images = [layer for layer in layers.of_kind(self.viewer, "Image") if not is_output(layer)]
+        images = [
+            layer for layer in layers.of_kind(self.viewer, "Image") if not links.is_output(layer)
+        ]
         self.segmenter.drop_deleted()
         for layer in new:
             self._watch(layer)
         # A new image covers the others, so it is the one that the user will paint on.
         current = self.work.layers(self.viewer, "image") if self.work else []
-        arrived = [layer for layer in images if layer in new and not work_of(layer, "channel")]
+        arrived = [layer for layer in images if layer in new and not Work.of(layer, "channel")]
         chosen = (arrived or current or images)[-1:]
-        if chosen and not work_of(chosen[0], "image"):
+        if chosen and not Work.of(chosen[0], "image"):
             group = [*layers.other_channels(self.viewer, chosen[0]), *chosen]
             chosen = [next(layer for layer in images if layer in group)]
         self.controls.image.show(images, chosen)
@@ -204,9 +206,9 @@ class SelfTrainWidget(ToolWidget):
 
     def _watch(self, layer: Any) -> None:
         if layer in layers.of_kind(self.viewer, "Image"):
-            for name in () if is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
+            for name in () if links.is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
                 self.listen(layer.events[name], self._on_image_changed)
-        elif not is_output(layer):
+        elif not links.is_output(layer):
             for name in _MARK_EVENTS:
                 if name in layer.events:
                     self.listen(layer.events[name], self._on_marks_changed)
@@ -216,7 +218,7 @@ class SelfTrainWidget(ToolWidget):
     @guarded
     def _on_image_changed(self, event: Any) -> None:
         for role in ("image", "channel"):
-            if work := work_of(event.source, role):
+            if work := Work.of(event.source, role):
                 self.inputs.forget(work)
                 self.canvas.follow_image(work)
         self._on_marks_changed()
@@ -227,12 +229,12 @@ class SelfTrainWidget(ToolWidget):
     def _on_layer_selected(self) -> None:
         """Taking up another image's strokes by hand means working on that image."""
         active = self.viewer.layers.selection.active
-        work = active and (work_of(active, "strokes") or work_of(active, "clicks"))
+        work = active and (Work.of(active, "strokes") or Work.of(active, "clicks"))
         if work and work is not self.work and (image := work.layers(self.viewer, "image")):
             self.controls.image.select(image[0])
 
     def _on_label_selected(self, event: Any) -> None:
-        if self.work and work_of(event.source, "strokes") is self.work:
+        if self.work and Work.of(event.source, "strokes") is self.work:
             self.controls.classes.select(event.source.selected_label)
 
     def _on_marks_changed(self) -> None:

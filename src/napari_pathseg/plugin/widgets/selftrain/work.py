@@ -17,9 +17,6 @@ from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResult
 from napari_pathseg.selftrain.scribbles import LayerMarks
 
-#: The roles of the layers that the user fills, as opposed to those that show a result.
-INPUT_ROLES = ("image", "channel", "strokes", "clicks", "region")
-
 
 class Model(NamedTuple):
     """A model, and the console's way to get it."""
@@ -29,7 +26,7 @@ class Model(NamedTuple):
 
 
 @dataclass(eq=False)
-class Work:
+class Work(links.Work):
     """Classes, settings and the last result. Its layers are those that link to it."""
 
     classes: tuple[LabelClass, ...] = (LabelClass.default(1), LabelClass.default(2))
@@ -52,12 +49,6 @@ class Work:
         own = {spec.name for spec in specs(ImageSettings)}
         options = {key: value for key, value in self.options.items() if key not in own}
         return Work(self.classes, options, self.together)
-
-    def layers(self, viewer: Any, role: str) -> list[Any]:
-        return [layer for layer, link in links.linked(viewer.layers, self) if link.role == role]
-
-    def layer(self, viewer: Any, role: str) -> Any:
-        return next(iter(self.layers(viewer, role)), None)
 
     def mark_layers(self, viewer: Any) -> list[Any]:
         return self.layers(viewer, "strokes") + self.layers(viewer, "clicks")
@@ -94,13 +85,3 @@ class Work:
                     "in the model. Rename it, or set Strokes to a new layer, then apply the model."
                 )
         return tuple(classes[value] for value in sorted(classes))
-
-
-def work_of(layer: Any, role: str) -> Work | None:
-    """The self-training work in which `layer` plays `role`."""
-    found = [link for link in links.links(layer) if isinstance(link.work, Work)]
-    return next((link.work for link in found if link.role == role), None)
-
-
-def is_output(layer: Any) -> bool:
-    return any(link.role not in INPUT_ROLES for link in links.links(layer))

@@ -1,0 +1,88 @@
+"""The controls of the vessel widget."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from magicgui.widgets import FloatSlider
+from qtpy.QtWidgets import QTabWidget
+
+from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button
+from napari_pathseg.plugin.tables import TableView
+from napari_pathseg.plugin.widgets.base import ToolWidget, row
+from napari_pathseg.vessels.settings import VesselSettings
+from napari_pathseg.vessels.tables import Tables
+
+_BUTTONS = {
+    "Run": "Find the vessels. Your corrections are kept.",
+    "Paint": "Add vessels with the brush.",
+    "Erase": "Remove vessels with the brush.",
+    "Clear edits": "Drop all the corrections of the mask.",
+    "Save…": "Save the probability, the field of view and your corrections.",
+    "Export table…": "Write the table in view as CSV.",
+    "Copy as Python": "Copy console code that gives this result.",
+}
+_UNITS = {"_um2": ", µm²", "_um": ", µm", "_px2": ", px²", "_px": ", px"}
+
+
+class Controls:
+    """Fills a `ToolWidget`'s form. `actions` has a function for each button's text."""
+
+    def __init__(self, widget: ToolWidget, actions: Mapping[str, Callable[[], None]]) -> None:
+        self.image = LayerChoice("Image", "The fundus photograph or angiogram.")
+        self.fov = LayerChoice(
+            "Field of view", "A mask of the retina, in place of the one found.", empty="automatic"
+        )
+        self.model = PathField("Model", "Your own weights.", "*.safetensors", empty="bundled")
+        self.settings = SettingsForm(VesselSettings)
+        box = self.settings.controls["threshold"]
+        self.threshold: Any = FloatSlider(
+            value=box.value, min=box.min, max=box.max, step=0.01, label=box.label
+        )
+        self.threshold.tooltip = box.tooltip
+        self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
+        self.summary, self.segments, self.tabs = TableView(), TableView(), QTabWidget()
+        self.segments.setToolTip("Click a row to go there.")
+        self.tabs.addTab(self.summary, "Image")
+        self.tabs.addTab(self.segments, "Segments")
+        self.tabs.setMinimumHeight(265)
+        self.pixel_size = self.settings.controls["pixel_size_um"]
+        self._lay_out(widget)
+
+    def _lay_out(self, widget: ToolWidget) -> None:
+        buttons, method = self.buttons, self.settings.controls["method"]
+        more = [c for c in self.settings.section(advanced=True) if c is not self.pixel_size]
+        for part in (
+            widget.labelled([self.image.control, method, self.pixel_size]),
+            row(buttons["Run"]),
+            widget.labelled([self.threshold]),
+            row(buttons["Paint"], buttons["Erase"], buttons["Clear edits"]),
+            self.tabs,
+            row(buttons["Save…"], buttons["Export table…"], buttons["Copy as Python"]),
+            widget.folded([self.fov.control, self.model.control, *more]),
+        ):
+            widget.form.addWidget(part, stretch=int(part is self.tabs))
+
+    def options(self) -> dict[str, Any]:
+        """The keywords of `segment_vessels`, apart from layers and the threshold."""
+        options = self.settings.keywords()
+        options.pop("threshold", None)
+        if self.model.text and options.get("method") != "hessian":
+            options["model"] = self.model.text
+        return options
+
+    def show_tables(self, tables: Tables | None) -> None:
+        if tables is None:
+            self.summary.setModel(None)
+            self.segments.setModel(None)
+            return
+        summary = tables.summary.astype(object).rename(columns=_title).T
+        self.summary.show_table(summary, column_titles=False)
+        shown = tables.segments.filter(regex="^(?!start|end)").rename(columns=_title)
+        self.segments.show_table(shown, row_titles=False)
+
+
+def _title(column: str) -> str:
+    for ending, unit in _UNITS.items():
+        if column.endswith(ending):
+            column = column.removesuffix(ending) + unit
+    return column.replace("_", " ")

@@ -1,0 +1,88 @@
+"""From saved vessels, and from the public sets' files, to layers."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import napari
+from napari.utils.notifications import show_warning
+from qtpy.QtWidgets import QApplication, QFileDialog
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
+from napari_pathseg.io.fundus_sets import FIELD_OF_VIEW, companions
+from napari_pathseg.loading import load
+from napari_pathseg.plugin import layers
+from napari_pathseg.plugin.layers import LayerSpec, image_specs
+from napari_pathseg.plugin.readers import VESSELS_SUFFIX
+from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.widgets.vessels.specs import mask_style, result_specs
+from napari_pathseg.plugin.widgets.vessels.work import Work
+from napari_pathseg.vessels.masks import binary_mask
+from napari_pathseg.vessels.result import VesselResult
+
+_STARE_PHOTOGRAPH = re.compile(r"(?<!\.ah)(?<!\.vk)\.ppm\.gz$", re.IGNORECASE)
+_STYLES = {
+    "first observer": ("#7cff4f", 0.6),
+    "second observer": ("#ffe14f", 0.6),
+    FIELD_OF_VIEW: ("white", 0.08),
+}
+
+
+def saved_layers(path: str) -> list[Any]:
+    """Any file that the vessel reader claims, as napari's layer data."""
+    file = Path(path)
+    name = file.name.removesuffix(".gz").rsplit(".", 1)[0]
+    if file.name.lower().endswith(VESSELS_SUFFIX):
+        return _saved_work(file)
+    if _STARE_PHOTOGRAPH.search(file.name):
+        specs = image_specs(read_image(file), name)
+    else:
+        is_second = re.search(r"manual2|\.vk|2nd", name)
+        role = "second observer" if is_second else "first observer"
+        specs = [_labels_spec(file, name, FIELD_OF_VIEW if name.endswith("_mask") else role)]
+    return [spec.layer_data(Placement.plain(2)) for spec in specs]
+
+
+def _labels_spec(file: Path, name: str, role: str) -> LayerSpec:
+    mask, _ = binary_mask(file, file.name)
+    return LayerSpec(role, "labels", name, mask.view("uint8"), style=mask_style(*_STYLES[role]))
+
+
+def _saved_work(file: Path) -> list[Any]:
+    result = load(file)
+    if not isinstance(result, VesselResult):
+        raise InputError(f"{file.name} does not hold vessels. Check its name.")
+    source = result.source
+    name = Path(source.path).stem if source.path else file.name.removesuffix(VESSELS_SUFFIX)
+    if source.image is None:
+        show_warning(
+            f"The image {source.path} is missing or has changed. Its vessels can still be "
+            "corrected, measured and saved."
+        )
+    work = Work(result, call=Call("ps.load", str(file)), pixel_size_um=source.pixel_size_um)
+    placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
+    specs = image_specs(source.image, name) if source.image else []
+    return [spec.layer_data(placement, work) for spec in specs + result_specs(result, name)]
+
+
+def open_with_labels(viewer: Any, file: Path) -> None:
+    """Add a photograph of a public set, with its observers' labels and its field of view."""
+    name = file.name.split(".")[0]
+    marks = [_labels_spec(path, f"{name} {role}", role) for role, path in companions(file).items()]
+    for spec in image_specs(read_image(file), name) + marks:
+        layer = layers.add(viewer, spec, Placement.plain(2))
+        layer.visible = spec.role != "second observer"
+
+
+def ask_to_open_with_labels() -> None:
+    """File > IO Utilities."""
+    patterns = " ".join(f"*{end} *{end.upper()}" for end in IMAGE_SUFFIXES)
+    title = "Open a photograph of DRIVE, STARE, CHASE_DB1 or HRF"
+    name, _ = QFileDialog.getOpenFileName(QApplication.activeWindow(), title, "", patterns)
+    if name:
+        try:
+            open_with_labels(napari.current_viewer(), Path(name))
+        except InputError as error:
+            show_warning(str(error))

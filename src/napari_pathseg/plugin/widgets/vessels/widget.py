@@ -1,0 +1,254 @@
+"""The vessel widget: what its controls and the viewer's events do."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.io.exports import write_table
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.metrics.operands import operand
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.readers import VESSELS_SUFFIX
+from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
+from napari_pathseg.plugin.widgets.vessels import canvas
+from napari_pathseg.plugin.widgets.vessels.controls import Controls
+from napari_pathseg.plugin.widgets.vessels.specs import centreline_spec, result_specs
+from napari_pathseg.plugin.widgets.vessels.training import TrainingPanel
+from napari_pathseg.plugin.widgets.vessels.work import Work
+from napari_pathseg.vessels.result import VesselResult
+from napari_pathseg.vessels.segmentation import segment_vessels
+from napari_pathseg.vessels.tables import Tables
+
+
+class VesselWidget(ToolWidget):
+    """Press Run on a fundus photograph, and get its vessels and their measurements."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.work: Work | None = None
+        self.controls = controls = Controls(
+            self,
+            {
+                "Run": self.run,
+                "Paint": lambda: canvas.take_brush(self.viewer, self._current, "paint"),
+                "Erase": lambda: canvas.take_brush(self.viewer, self._current, "erase"),
+                "Clear edits": self.clear_edits,
+                "Save…": self.save,
+                "Export table…": self.export_table,
+                "Copy as Python": self.copy,
+            },
+        )
+        self.training = TrainingPanel(self, controls.model, self._show_state)
+        self._edit_timer = self.deferred(self._update)
+        controls.image.chosen.connect(self._on_image_picked)
+        controls.threshold.changed.connect(self._on_edit)
+        controls.pixel_size.changed.connect(self._on_edit)
+        controls.segments.clicked.connect(self._go_to_segment)
+        self.watch_layers()
+
+    # The buttons
+
+    @guarded
+    def run(self) -> None:
+        work, options = self._current, self.controls.options()
+        self._update()
+        layer, field = work.layer(self.viewer, "image"), self.controls.fov.layer
+        if field is None and work.field_is_edited:
+            field = work.layer(self.viewer, "fov")
+        given = {} if field is None else {"fov": field}
+        call = Call("ps.segment_vessels", layer, **given, **options)
+        image = as_image(layer, channel_axis=options.get("channel_axis"))
+        options |= {"fov": operand(field, "field of view")} if given else {}
+        threshold = self._threshold
+
+        def done(result: VesselResult) -> None:
+            if layer not in self.viewer.layers:
+                return
+            work.take_edits(self.viewer)
+            if work.result and work.result.fov.shape == result.fov.shape:
+                result = dataclasses.replace(result, corrections=work.result.corrections)
+            work.result, work.call = result, call
+            name = canvas.name_of(self.viewer, work)
+            canvas.show_result(self.viewer, work, result_specs(result, name))
+            self.status.setText(
+                f"Found the vessels of {name}." if result.mask.any() else "No vessels were found."
+            )
+            self._update()
+
+        self.status.setText("Finding the vessels…")
+        self.start(work, lambda: segment_vessels(image, threshold=threshold, **options), done)
+
+    def clear_edits(self) -> None:
+        work = self._current
+        if work.result and self.confirm("Drop all your corrections of this mask?"):
+            work.result = dataclasses.replace(work.result, corrections=None)
+            work.show_masks(self.viewer)
+            self._update()
+
+    def save(self, path: Path | None = None) -> None:
+        self._update()
+        result, name = self._current.result, canvas.name_of(self.viewer, self._current)
+        if result and (path := path or self.ask_to_save("Save the vessels", name, VESSELS_SUFFIX)):
+            self.start_saving(path, result.save)
+
+    def export_table(self, path: Path | None = None) -> None:
+        self._update()
+        work, result = self._current, self._current.result
+        which = ("summary", "segments")[self.controls.tabs.currentIndex()]
+        stem = f"{canvas.name_of(self.viewer, work)} {which}"
+        if result and (path := path or self.ask_to_save("Export the table", stem, ".csv")):
+            # Measured afresh, since the table in view may still be catching up with the brush.
+            self.start_saving(path, lambda to: write_table(to, getattr(Tables.of(result), which)))
+
+    def copy(self) -> None:
+        self._update()
+        work = self._current
+        assert work.call
+        assert work.result
+        steps = [f"result = result.with_threshold({work.result.settings.threshold:g})"]
+        if work.result.corrections is not None and (mask := work.layer(self.viewer, "mask")):
+            steps.append(f"result = result.with_mask(viewer.layers[{mask.name!r}].data)")
+        self.copy_script(work.call, "\n".join([*steps, "print(result.measure())"]))
+
+    # Following the threshold and the brush
+
+    @property
+    def _current(self) -> Work:
+        if self.work is None:
+            raise InputError("There is no image. Open one first.")
+        return self.work
+
+    @property
+    def _threshold(self) -> float:
+        return round(float(self.controls.threshold.value), 3)
+
+    def _on_edit(self) -> None:
+        self._edit_timer.start()
+
+    def _update(self) -> None:
+        """Take in the brush, the threshold and the pixel size, then draw and measure."""
+        if work := self.work:
+            work.pixel_size_um = self.controls.settings.keywords().get("pixel_size_um")
+            work.take_edits(self.viewer)
+        if work and work.result:
+            work.result = work.adjusted(self.viewer, self._threshold)
+            work.show_masks(self.viewer)
+            if work.measured is not work.result:
+                self._measure(work, work.result)
+        self._show_state()
+
+    def _measure(self, work: Work, result: VesselResult) -> None:
+        name = canvas.name_of(self.viewer, work)
+        work.measured, work.is_measuring = result, True
+
+        def measure() -> tuple[Tables, LayerSpec]:
+            tables = Tables.of(result)
+            return tables, centreline_spec(tables, result.fov.shape, name)
+
+        def done(outcome: tuple[Tables, LayerSpec]) -> None:
+            work.tables, work.is_measuring = outcome[0], False
+            if work.layers(self.viewer, "mask"):
+                canvas.show_centrelines(self.viewer, work, outcome[1])
+            if work is self.work:
+                self.controls.show_tables(work.tables)
+
+        def failed(error: BaseException) -> None:
+            self._drop_tables(work)
+            self.complain(error)
+
+        self.start((work, "measure"), measure, done, failed)
+
+    def _drop_tables(self, work: Work) -> None:
+        work.tables, work.is_measuring = None, False
+        if work is self.work:
+            self.controls.show_tables(None)
+
+    def _go_to_segment(self, index: Any) -> None:
+        work = self._current
+        if work.tables and (mask := work.layer(self.viewer, "mask")):
+            line = work.tables.centrelines[index.row()]
+            layers.go_to(self.viewer, mask, line[len(line) // 2])
+
+    # The viewer's events
+
+    def on_layers(self, new: list[Any]) -> None:
+        images = [
+            layer for layer in layers.of_kind(self.viewer, "Image") if not links.is_output(layer)
+        ]
+        for layer in new:
+            if Work.of(layer, "mask") or Work.of(layer, "fov"):
+                # Undo emits set_data, and no paint.
+                for name in ("paint", "set_data"):
+                    self.listen(layer.events[name], self._on_edit)
+            for name in layers.PLACEMENT_EVENTS if layer in images else ():
+                self.listen(layer.events[name], self._on_image_moved)
+        # Saved vessels whose image has gone are known by their mask.
+        orphans = [
+            layer
+            for layer in layers.of_kind(self.viewer, "Labels")
+            if (work := Work.of(layer, "mask")) and not work.layers(self.viewer, "image")
+        ]
+        offered = orphans + images
+        current = [layer for layer in offered if self.work and _work_of(layer) is self.work]
+        arrived = [layer for layer in offered if layer in new]
+        self.controls.image.show(offered, (arrived or current or offered)[-1:])
+        self._take_up(self.controls.image.layer)
+
+    def _on_image_picked(self) -> None:
+        self._take_up(self.controls.image.layer)
+        layers.bring_forward(self.viewer, self._current)
+
+    def _take_up(self, layer: Any) -> None:
+        work = layer and _work_of(layer)
+        if layer is not None and work is None:
+            links.link(layer, work := Work(), "image")
+        controls = self.controls
+        masks = layers.of_kind(self.viewer, "Labels") + layers.of_kind(self.viewer, "Image")
+        fields = [each for each in masks if each != layer and not links.is_output(each)]
+        controls.fov.show(fields, controls.fov.layers if work is self.work else [])
+        if work is not self.work:
+            self._update()
+            self.work = work
+            if work and work.result:
+                controls.threshold.value = work.result.settings.threshold
+            controls.pixel_size.value = (work and work.pixel_size_um) or 0
+            controls.show_tables(work.tables if work else None)
+            self.status.setText("Press Run." if work and not work.result else "")
+        if work is None:
+            self.status.setText("Open a fundus photograph to begin.")
+        self.training.show(work, [each for each in masks if not Work.of(each, "probability")])
+        self._update()
+
+    @guarded
+    def _on_image_moved(self, event: Any) -> None:
+        if (work := Work.of(event.source, "image")) and work.result:
+            canvas.follow_image(self.viewer, work)
+            self._on_edit()
+
+    def cancel(self) -> None:
+        super().cancel()
+        if (work := self.work) and work.is_measuring:
+            # The last table must not pass for the present one.
+            work.measured = None
+            self._drop_tables(work)
+
+    def _show_state(self) -> None:
+        work, buttons = self.work, self.controls.buttons
+        result = work and work.result
+        has_image = work and work.layers(self.viewer, "image")
+        busy = "the training to end" * self.training.is_running
+        self.enable(buttons["Run"], busy if has_image else "an image")
+        for text in ("Save…", "Export table…", "Copy as Python"):
+            self.enable(buttons[text], "" if result else "a run")
+        for text in ("Paint", "Erase"):
+            self.enable(buttons[text], "" if work and work.layers(self.viewer, "mask") else "a run")
+        has_edits = result and result.corrections is not None
+        self.enable(buttons["Clear edits"], "" if has_edits else "a correction")
+        self.training.enable_buttons()
+
+
+def _work_of(layer: Any) -> Work | None:
+    return Work.of(layer, "image") or Work.of(layer, "mask")

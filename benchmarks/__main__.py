@@ -4,12 +4,16 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import evaluator, selftrain
+from benchmarks import evaluator, selftrain, vessel_training, vessels
 
 SECTIONS = {
     "selftrain-accuracy": selftrain.accuracy,
     "selftrain-suggestions": selftrain.suggestions,
     "selftrain-speed": selftrain.speed,
+    "vessels-accuracy": vessels.accuracy,
+    "vessels-robustness": vessels.robustness,
+    "vessels-speed": vessels.speed,
+    "vessels-training": vessel_training.ablations,
     "evaluator-observers": evaluator.second_observers,
     "evaluator-speed": evaluator.speed,
     "evaluator-growth": evaluator.growth,
@@ -25,7 +29,7 @@ def main() -> None:
         parser.error("set PATHSEG_DATA to the data folder that docs/benchmarks.md describes")
     for name, section in SECTIONS.items():
         if name.startswith(prefix):
-            table = section(data).to_string(float_format="{:.3f}".format, na_rep="")
+            table = section(data).to_string(float_format="{:.4f}".format, na_rep="")
             print(f"\n{name}\n{table}", flush=True)
 
 

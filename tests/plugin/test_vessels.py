@@ -13,6 +13,7 @@ from napari_pathseg.core.placement import Placement
 from napari_pathseg.plugin.widgets.vessels import widget as module
 from napari_pathseg.plugin.widgets.vessels.files import open_with_labels
 from napari_pathseg.plugin.widgets.vessels.widget import VesselWidget
+from napari_pathseg.vessels.augmentation import Patches
 
 EYE = eye()
 STROKE = np.arange(150, 190), np.full(40, 290)
@@ -93,7 +94,7 @@ def test_corrections_outlast_the_threshold_and_another_run(user, monkeypatch):
     assert not mask.data[STROKE].all()
 
 
-def test_the_field_of_view_can_be_corrected(user):
+def test_the_field_of_view_can_be_corrected(user, registered, tmp_path, monkeypatch):
     run(user)
     field = user.layer("fov")
     field.data_setitem(np.nonzero(np.ones((150, 340))), 0)
@@ -102,6 +103,58 @@ def test_the_field_of_view_can_be_corrected(user):
     user.press("Run")
     user.wait()
     assert summary(user)["field_area_px2"] == field.data[150:].sum() == field.data.sum()
+    user.controls.pixel_size.value = 7
+    pd.testing.assert_series_equal(
+        user.copied_result().measure().summary.iloc[0], user.wait() or summary(user)
+    )
+    user.widget.save(tmp_path / "eye.vessels.pathseg")
+    user.wait()
+    user.viewer.open(tmp_path / "eye.vessels.pathseg", plugin="napari-pathseg")
+    user.wait()
+    user.press("Run")
+    user.wait()
+    assert user.layer("fov") != field
+    assert not user.layer("fov").data[:150].any()
+    monkeypatch.setattr(user.widget, "confirm", lambda question: True)
+    user.press("Clear edits")
+    user.wait()
+    assert dice(user.layer("fov").data > 0, EYE.field) > 0.99
+
+
+def test_undo_at_another_threshold_leaves_no_correction(user):
+    run(user)
+    probability, mask = user.layer("probability").data, user.layer("mask")
+    mask.data_setitem(np.nonzero((probability > 0.2) & (probability < 0.5)), 1)
+    user.wait()
+    user.controls.threshold.value = 0.1
+    user.wait()
+    mask.undo()
+    user.wait()
+    np.testing.assert_array_equal(mask.data, probability >= 0.1)
+
+
+def test_painting_in_another_images_mask_takes_that_image_up(user):
+    first = run(user)
+    mask, before = user.layer("mask"), summary(user)
+    run(user, eye(1).image)
+    mask.data_setitem(STROKE, 1)
+    user.wait()
+    assert user.controls.image.layer == first
+    assert summary(user)["density"] > before["density"]
+
+
+def test_the_calibration_outlasts_the_image_layer(user):
+    image = run(user, scale=(10, 10), units="um")
+    user.viewer.layers.remove(image)
+    user.wait()
+    assert "length_um" in summary(user)
+
+
+def test_a_field_layer_meets_the_image_in_the_world(user):
+    image = user.viewer.add_image(EYE.image)
+    field = user.viewer.add_labels(np.ones((20, 30), int), scale=(3, 3), translate=(101, 121))
+    found = np.argwhere(ps.segment_vessels(image, fov=field, method="hessian").fov)
+    assert found[[0, -1]].tolist() == [[100, 120], [159, 209]]
 
 
 def test_each_image_keeps_its_own_work(user):
@@ -121,6 +174,11 @@ def test_a_stack_is_measured_plane_by_plane(user):
     run(user, np.stack([EYE.image, eye(1).image]))
     assert user.widget.work.tables.summary["plane"].tolist() == [0, 1]
     assert set(user.layer("centrelines").data[:, 0, 0]) == {0, 1}
+    user.layer("fov").data_setitem(tuple(np.array([[1], [150], [170]])), 0)
+    user.press("Run")
+    user.wait()
+    assert user.status.startswith("Found")
+    assert user.widget.work.result.fov[:, 150, 170].tolist() == [True, False]
 
 
 def test_deleting_the_image_during_a_run_drops_the_result(user):
@@ -171,7 +229,7 @@ def test_saved_work_reopens_ready_to_go_on(user, registered, tmp_path, image_is_
     assert user.layer("mask").data[STROKE].all()
 
 
-def test_training_from_layers_can_be_cancelled_and_resumed(user, tmp_path):
+def test_training_from_layers_can_be_cancelled_and_resumed(user, tmp_path, monkeypatch):
     panel = user.widget.training
     user.viewer.add_image(EYE.image)
     user.choose(panel.mask, user.viewer.add_labels(EYE.vessels))
@@ -179,14 +237,15 @@ def test_training_from_layers_can_be_cancelled_and_resumed(user, tmp_path):
     panel.out.text = str(tmp_path / "own")
     panel.settings.controls["steps"].value = 12
     panel.train_button.native.click()
-    assert not user.controls.buttons["Run"].enabled
     user.qtbot.waitUntil(lambda: len(panel.plot.losses) > 1, timeout=60_000)
     user.widget.cancel()
     user.wait()
     assert panel.train_button.text == "Resume on 1 image"
+    done, drawn, batch = len(panel.plot.losses), [], Patches.batch
+    monkeypatch.setattr(Patches, "batch", lambda *call: drawn.append(call[1]) or batch(*call))
     panel.train_button.native.click()
     user.wait()
-    assert len(panel.plot.losses) == 12
+    assert (drawn[0], len(panel.plot.losses)) == (done, 12)
     assert not panel.plot.grab().isNull()
     user.press("Run")
     user.wait()

@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -6,6 +8,7 @@ from fundus import dice, eye
 
 import napari_pathseg as ps
 from napari_pathseg.cli.main import main
+from napari_pathseg.vessels.augmentation import Patches
 
 
 @pytest.fixture
@@ -44,3 +47,20 @@ def test_training_writes_a_model_that_the_command_takes(folders):
     result = ps.load("out/eye 0.vessels.pathseg")
     assert result.model == ps.load("own.safetensors").fingerprint
     assert dice(result.mask, eye().vessels) > 0.7
+
+
+def test_ctrl_c_keeps_every_step(folders, monkeypatch, capsys):
+    drawn, batch = [], Patches.batch
+
+    def interrupted(patches, step):
+        drawn.append(step)
+        if drawn == [0, 1]:
+            signal.raise_signal(signal.SIGINT)
+        return batch(patches, step)
+
+    monkeypatch.setattr(Patches, "batch", interrupted)
+    train = ["train", "vessels", "images", "--masks", "masks", "--steps", "3"]
+    assert main([*train, "--out", "own.safetensors"]) == 130
+    assert main([*train, "--out", "own.safetensors"]) == 0
+    assert drawn[:3] == [0, 1, 2]
+    assert "Resuming" in capsys.readouterr().out

@@ -71,6 +71,13 @@ def test_a_blank_picture_has_no_vessels(shape, level, method):
     assert result.measure().summary.loc[0, "length_px"] == 0
 
 
+def test_an_angiogram_saved_in_colour():
+    grey = (130 - EYE.image[..., 1]) * EYE.field
+    tinted = (grey[..., None] * [0.97, 1, 1.02]).astype(np.uint8)
+    tinted[4:10, 4:40, 0] = 255
+    assert dice(ps.segment_vessels(tinted).mask, EYE.vessels) > 0.75
+
+
 def test_a_crop_is_taken_whole():
     picture = cv2.resize(skimage.data.retina(), (600, 600), interpolation=cv2.INTER_AREA)
     window = np.s_[130:430, 100:450]
@@ -95,6 +102,7 @@ def test_a_region_or_a_partial_field_keeps_the_scale(found):
     assert dice(in_field.mask, in_region.mask) > 0.9
 
 
+@pytest.mark.skipif(devices.precision() == torch.float32, reason="float32 is all there is")
 def test_float32_agrees_with_the_processors_own_precision(found, monkeypatch):
     monkeypatch.setattr(devices, "precision", lambda: torch.float32)
     assert dice(ps.segment_vessels(EYE.image, model=read_model(BUNDLED)).mask, found.mask) > 0.99
@@ -111,6 +119,8 @@ def test_corrections_outlast_the_threshold(found):
     assert lower.mask[5:9, 200:230].all()
     assert not lower.mask[:, :118].any()
     assert lower.mask[:, 130:].sum() > mask[:, 130:].sum()
+    widened = found.with_mask(cv2.dilate(found.labels, np.ones((3, 3), "u1")))
+    assert dice(widened.with_threshold(0.99).mask, widened.mask) > 0.99
     assert found.with_mask(mask).with_mask(found.mask).corrections is None
 
 

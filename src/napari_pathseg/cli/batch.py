@@ -33,7 +33,7 @@ def given_settings(options: argparse.Namespace, settings: type[Settings]) -> dic
 
 
 @contextmanager
-def terminal_progress() -> Iterator[None]:
+def terminal_progress() -> Iterator[Monitor]:
     """Show the reports of what runs inside as a bar, if there is a terminal."""
     layout = "{desc:24}{percentage:3.0f}% {bar}"
     with tqdm(total=1, bar_format=layout, disable=None, leave=False) as bar:
@@ -42,8 +42,8 @@ def terminal_progress() -> Iterator[None]:
             bar.set_description_str(step, refresh=False)
             bar.update(fraction - bar.n)
 
-        with watching(Monitor(show)):
-            yield
+        with watching(Monitor(show)) as monitor:
+            yield monitor
 
 
 def write_preview(

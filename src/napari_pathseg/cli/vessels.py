@@ -13,6 +13,7 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.exports import write_labels, write_table
 from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.fundus_sets import role_of
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 from napari_pathseg.vessels.model import as_model
@@ -22,15 +23,13 @@ from napari_pathseg.vessels.settings import VESSEL_COLOUR, VesselSettings
 from napari_pathseg.vessels.tables import Tables
 
 OUTPUTS = (".vessels.pathseg", ".vessels.tif", ".segments.csv", ".overlay.png")
-# CHASE_DB1 and STARE keep their labels beside the photographs.
-_LABELS = ("_1stHO.png", "_2ndHO.png", ".ah.ppm", ".vk.ppm", ".ah.ppm.gz", ".vk.ppm.gz")
 
 
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, VesselSettings)
     fields = files_by_name(options.fov) if options.fov else {}
-    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS + _LABELS)
-    files = [file for file in files if file not in fields.values()]
+    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    files = [file for file in files if file not in fields.values() and not role_of(file)]
     batch = Batch(files, options.out, OUTPUTS, "vessels.csv", options.overwrite)
     model = as_model(options.model) if options.model else None
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.progress import report
-from napari_pathseg.core.types import Array
 from napari_pathseg.nn import weights
 from napari_pathseg.nn.optimiser import Optimiser
+from napari_pathseg.nn.tensors import to_arrays, to_tensors
 
 _TASK = "training checkpoint"
 _SECONDS_BETWEEN_SAVES = 60
@@ -57,17 +57,19 @@ def fit(
             saved_at = time.monotonic()
         try:
             report(title, step / steps)
-        except (Cancelled, KeyboardInterrupt):
+        except Cancelled:
             if checkpoint:
                 _save(checkpoint, network, optimiser, losses)
             raise
         network.zero_grad()
         loss = loss_at(step)
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(parameters, 2.0, foreach=True)
+        nn.utils.clip_grad_norm_(parameters, 2.0)
         optimiser.step(learning_rate * _schedule((step + 1) / (steps + 1)))
         losses.append(loss.item())
         if not math.isfinite(losses[-1]):
+            if checkpoint:
+                checkpoint.path.unlink()
             raise InputError(f"Training diverged at step {step}. Lower the learning rate.")
         notify(step, losses[-1])
     if checkpoint:
@@ -77,18 +79,6 @@ def fit(
 
 def _schedule(done: float) -> float:
     return min(done / _WARM_UP, 1) * (1 - done)
-
-
-def to_arrays(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Array]:
-    return {
-        prefix + name: np.array(each.detach().cpu().numpy(), order="C")
-        for name, each in tensors.items()
-    }
-
-
-def to_tensors(arrays: Mapping[str, Array], prefix: str) -> dict[str, Tensor]:
-    own: Iterable[str] = (name for name in arrays if name.startswith(prefix))
-    return {name.removeprefix(prefix): torch.tensor(arrays[name]) for name in own}
 
 
 def _save(

@@ -11,6 +11,8 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 from napari_pathseg.core.progress import Monitor, report, watching
 
 _POLL_MS = 5
+# Waking often would take the processor from a long job.
+_SLOW_POLL_MS = 50
 # A progress bar that flashes at every stroke is worse than none.
 _QUIET_SECONDS = 0.3
 
@@ -43,7 +45,6 @@ class JobRunner(QObject):
         self._progress = [("Starting", 0.0)]
         self._busy_since = 0.0
         self._timer = QTimer(self)
-        self._timer.setInterval(_POLL_MS)
         self._timer.timeout.connect(self._collect)
 
     @property
@@ -74,7 +75,7 @@ class JobRunner(QObject):
         if not self._jobs:
             self._busy_since = time.monotonic()
         self._jobs.append(_Job(key, monitor, self._executor.submit(run), on_done, on_error))
-        self._timer.start()
+        self._timer.start(_POLL_MS)
 
     def cancel(self, key: Hashable = None, *, spare: Collection[Hashable] = ()) -> None:
         """Cancel the jobs with `key`, or all. Their results are dropped, even if complete."""
@@ -95,4 +96,5 @@ class JobRunner(QObject):
             self._timer.stop()
             self.idle.emit()
         elif time.monotonic() - self._busy_since > _QUIET_SECONDS:
+            self._timer.setInterval(_SLOW_POLL_MS)
             self.progressed.emit(*self._progress[0])

@@ -8,16 +8,25 @@ from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 _MOST_POINTS = 100
+# Drawing takes the processor from the training.
+_REDRAW_MS = 1000
 
 
 class LossPlot(QWidget):
-    """A worker thread may append to `losses`. Call ``update`` to draw them."""
+    """A worker thread may append to `losses`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.losses: list[float] = []
         self.setFixedHeight(110)
         self.setToolTip("The loss against the step, averaged over neighbouring steps.")
+        self._drawn = 0
+        self.startTimer(_REDRAW_MS)
+
+    def timerEvent(self, event: Any) -> None:  # noqa: N802
+        if len(self.losses) != self._drawn:
+            self._drawn = len(self.losses)
+            self.update()
 
     def paintEvent(self, event: Any) -> None:  # noqa: N802
         losses = np.array(self.losses[:])

@@ -31,10 +31,10 @@ class Example:
 
 
 class Patches:
-    """Each batch depends only on the seed and its step. `plain` leaves the pictures unspoilt."""
+    """Each batch depends only on the seed and its step."""
 
-    def __init__(self, examples: Sequence[Example], seed: int, *, plain: bool = False) -> None:
-        self._examples, self._seed, self._plain = examples, seed, plain
+    def __init__(self, examples: Sequence[Example], seed: int) -> None:
+        self._examples, self._seed = examples, seed
         self._retaken = functools.lru_cache(2 * _PICTURES_IN_USE)(self._retake)
 
     def batch(self, step: int) -> tuple[Array, Array]:
@@ -43,9 +43,8 @@ class Patches:
         numbers = step // _STEPS_PER_PICTURE + random.choice(_PICTURES_IN_USE, BATCH, replace=False)
         cuts = [_cut(*self._retaken(int(number)), random) for number in numbers]
         pictures, labels = map(np.stack, zip(*cuts, strict=True))
-        if not self._plain:
-            for picture, label in zip(pictures, labels, strict=True):
-                _vary_contrast(picture, label[..., 1:] / np.float32(255), random)
+        for picture, label in zip(pictures, labels, strict=True):
+            _vary_contrast(picture, label[..., 1:] / np.float32(255), random)
         return pictures, labels / np.float32(255)
 
     def _retake(self, number: int) -> tuple[Array, Array]:
@@ -54,11 +53,10 @@ class Patches:
         example = self._examples[order[place]]
         random = np.random.default_rng([self._seed, 2, number])
         picture, field, zoom = example.picture, example.field, working_zoom(example.field)
-        if not self._plain:
-            if random.random() < 0.6:
-                picture = _other_camera(picture, zoom, random)
-            zoom *= math.exp(random.uniform(-1, 1) * random.choice([0.08, 0.35]))
-            field = _other_rim(field, random)
+        if random.random() < 0.6:
+            picture = _other_camera(picture, zoom, random)
+        zoom *= math.exp(random.uniform(-1, 1) * random.choice([0.08, 0.35]))
+        field = _other_rim(field, random)
         prepared = Prepared.of(picture, field, zoom, example.bright)
         truth = prepared.framing.cut(example.truth, cv2.INTER_AREA)
         return prepared.values, cv2.merge([truth, prepared.field * np.uint8(255)])

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.placement import layer_kind
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import PathLike
 from napari_pathseg.io.files import IMAGE_SUFFIXES
@@ -19,7 +18,7 @@ from napari_pathseg.io.listing import list_files
 from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 from napari_pathseg.vessels.augmentation import Example
 from napari_pathseg.vessels.field import find_field
-from napari_pathseg.vessels.masks import binary_mask
+from napari_pathseg.vessels.masks import mask_on
 from napari_pathseg.vessels.pictures import read_picture, require_photograph
 from napari_pathseg.vessels.preparation import Framing, Prepared, working_zoom
 
@@ -48,7 +47,7 @@ class Examples(Sequence[Example]):
         return len(self._pairs)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._cached(index)
+        return self._cached(int(index))
 
     def _read(self, index: int) -> Example:
         image, mask = self._pairs[index]
@@ -56,18 +55,16 @@ class Examples(Sequence[Example]):
             return _example(image, mask)
         except InputError as error:
             is_path = isinstance(image, str | os.PathLike)
-            name = Path(image).name if is_path else image.name if layer_kind(image) else None
-            raise InputError(f"{name or f'Image {index + 1}'}: {error}") from error
+            name = Path(image).name if is_path else getattr(mask, "origin", f"Image {index + 1}")
+            raise InputError(f"{name}: {error}") from error
 
 
 def _example(source: Any, mask: Any) -> Example:
     image = as_image(source)
     require_photograph(image)
-    truth, _ = binary_mask(mask, "mask")
-    if truth.shape != image.shape:
-        raise InputError(
-            f"The image has shape {image.shape} and its mask {truth.shape}. They must be the same."
-        )
+    if image.stack:
+        raise InputError(f"It is a stack of shape {image.shape}. Give its planes as a list.")
+    truth = mask_on(image, mask, "mask")
     picture = read_picture(image)
     field = find_field(picture)
     if truth[field].mean() > _MOST_VESSEL:

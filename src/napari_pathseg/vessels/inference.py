@@ -12,7 +12,7 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
 from napari_pathseg.nn import devices
 from napari_pathseg.nn.blocks import folded
-from napari_pathseg.nn.training import to_arrays, to_tensors
+from napari_pathseg.nn.tensors import to_arrays, to_tensors
 from napari_pathseg.vessels.crf import MeanField
 from napari_pathseg.vessels.network import STRIDE, VesselNetwork
 
@@ -37,7 +37,7 @@ class Parts(nn.Module):
     def of(cls, model: "VesselModel") -> "Parts":
         parts = cls(residual=model.residual)
         try:
-            parts.load_state_dict(to_tensors(model.arrays, ""))
+            parts.load_state_dict(to_tensors(model.arrays))
         except RuntimeError as error:
             raise InputError("The weights do not fit the vessel network. Train again.") from error
         return parts
@@ -46,7 +46,7 @@ class Parts(nn.Module):
         """The kernels are kept in half precision, which halves the file and changes no mask."""
         return {
             name: values.astype(np.float16) if values.ndim == 4 else values
-            for name, values in to_arrays(self.state_dict(), "").items()
+            for name, values in to_arrays(self.state_dict()).items()
         }
 
 

@@ -1,4 +1,4 @@
-"""Reading an image as the vessel methods need it: grey or RGB, whole, with its field of view."""
+"""Reading an image as the vessel methods need it: grey or RGB, and whole."""
 
 import math
 from typing import Any
@@ -39,10 +39,14 @@ def read_picture(image: Image, plane: Plane = ()) -> Array:
         values = image.intensity.scaled(values)
         if image.intensity.eight_bit:
             values = np.rint(values.clip(0, 1) * 255).astype(np.uint8)
-    values = np.ascontiguousarray(values)
-    some = values[::7, ::7]
-    is_grey = (some == some[..., :1]).all()
-    return np.ascontiguousarray(values[..., 0]) if is_grey else np.asarray(values)
+    return np.ascontiguousarray(values[..., values.shape[-1] // 2] if _is_grey(values) else values)
+
+
+def _is_grey(values: Array) -> bool:
+    """Allowing for the coloured noise and captions of an angiogram that was saved as RGB."""
+    stride = max(math.isqrt(values.size) // 150, 1)
+    some = values[::stride, ::stride].astype(np.float32)
+    return bool(np.ptp(some, axis=-1).sum() <= 0.08 * some.max(axis=-1).sum())
 
 
 def green(picture: Array) -> Array:

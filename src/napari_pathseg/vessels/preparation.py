@@ -115,8 +115,9 @@ def has_bright_lines(flat: Array, field: Array) -> bool:
     curvature, along = hessian_eigenvalues(np.ascontiguousarray(smooth))
     # Spots curve both ways, and count for nothing.
     lines = np.sign(curvature) * (np.abs(curvature) - np.abs(along)) ** 3
-    inner = cv2.erode(field[::2, ::2].astype(np.uint8), np.ones((15, 15), np.uint8)).view(bool)
-    return bool(lines[inner].sum() < 0)
+    # The rim is a line too.
+    inner = cv2.erode(field[::2, ::2].astype("u1"), np.ones((15, 15), "u1"), borderValue=(0,))
+    return bool((lines * inner).sum() < 0)
 
 
 def hessian_eigenvalues(smooth: Array) -> tuple[Array, Array]:

@@ -6,21 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.tiling import Tiled
-from napari_pathseg.core.types import Array, PathLike, Plane
+from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.io.source import Source
+from napari_pathseg.vessels.corrections import applied, updated
 from napari_pathseg.vessels.settings import VESSELS_KIND, VesselSettings
 
 if TYPE_CHECKING:
     from napari_pathseg.vessels.measurements import VesselMeasurements
-
-#: The values of `VesselResult.corrections`. 0 leaves a pixel to the threshold.
-PAINTED, ERASED, BESIDE_ERASED = 1, 2, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +32,8 @@ class VesselResult:
     fov: Array
     #: The fingerprint of the model, or ``None`` for the Hessian method.
     model: str | None
+    #: Whether the user gave or corrected the field of view.
+    fov_is_given: bool = False
     #: What was changed by hand, if anything.
     corrections: Array | None = None
 
@@ -48,9 +47,7 @@ class VesselResult:
     @functools.cached_property
     def mask(self) -> Array:
         """True on the vessels: the probability at the threshold, with any corrections."""
-        if self.corrections is None:
-            return self._automatic
-        return np.asarray(self._automatic & (self.corrections == 0) | (self.corrections == PAINTED))
+        return applied(self.corrections, self._automatic)
 
     @property
     def labels(self) -> Array:
@@ -66,27 +63,34 @@ class VesselResult:
         settings = dataclasses.replace(self.settings, threshold=threshold)
         return dataclasses.replace(self, settings=settings)
 
-    def with_mask(self, mask: Any) -> "VesselResult":
+    def with_mask(self, mask: Any, *, is_undo: bool = False) -> "VesselResult":
         """The same result with a mask corrected by hand. The corrections outlast the threshold."""
-        wanted = np.asarray(mask) != 0
-        if wanted.shape != self.mask.shape:
-            raise InputError(f"The mask has shape {wanted.shape}, not {self.mask.shape}.")
-        changed = np.flatnonzero(wanted != self.mask)
-        if not len(changed):
+        wanted = self._same_shape(mask, "mask")
+        if np.array_equal(wanted, self.mask):
             return self
-        marks = np.zeros(wanted.shape, np.uint8)
-        if self.corrections is not None:
-            np.multiply(self.corrections, self.corrections != BESIDE_ERASED, out=marks)
-        now, automatic = wanted.flat[changed], self._automatic.flat[changed]
-        marks.flat[changed] = np.where(now, PAINTED, ERASED) * (now != automatic)
-        # Otherwise a lower threshold would bring back an erased vessel's outline.
-        reach = np.ones((max(wanted.shape[-2:]) // 400 * 2 + 3,) * 2, np.uint8)
-        for plane in np.ndindex(wanted.shape[:-2]):
-            near = cv2.dilate((marks[plane] == ERASED).view(np.uint8), reach).view(bool)
-            marks[plane][near & ~wanted[plane] & (marks[plane] == 0)] = BESIDE_ERASED
-        return dataclasses.replace(self, corrections=marks if marks.any() else None)
+        marks = updated(self.corrections, self._automatic, wanted, is_undo=is_undo)
+        return dataclasses.replace(self, corrections=marks)
 
-    def measure(self, plane: int | Plane = ()) -> "VesselMeasurements":
+    def with_fov(self, fov: Any) -> "VesselResult":
+        """The same result within a corrected field of view."""
+        field = self._same_shape(fov, "field of view")
+        if np.array_equal(field, self.fov):
+            return self
+        return dataclasses.replace(self, fov=field, fov_is_given=True)
+
+    def with_pixel_size(self, pixel_size_um: float | None) -> "VesselResult":
+        """The same result, to be measured with another pixel size."""
+        size = VesselSettings(pixel_size_um=pixel_size_um).pixel_size_um
+        return dataclasses.replace(
+            self, source=dataclasses.replace(self.source, pixel_size_um=size)
+        )
+
+    def _same_shape(self, values: Any, name: str) -> Array:
+        if np.shape(values) != self.fov.shape:
+            raise InputError(f"The {name} has shape {np.shape(values)}, not {self.fov.shape}.")
+        return np.asarray(np.asarray(values) != 0)
+
+    def measure(self, *plane: int) -> "VesselMeasurements":
         """`measure_vessels` of the mask inside the field of view. A stack needs its `plane`."""
         from napari_pathseg.vessels.measurements import measure_vessels
 
@@ -103,6 +107,7 @@ class VesselResult:
             "source": self.source.to_tree(Path(path).expanduser()),
             "settings": self.settings,
             "model": self.model,
+            "fov_is_given": self.fov_is_given,
             **{name: None if each is None else Tiled.of(each) for name, each in arrays.items()},
         }
         container.write(path, VESSELS_KIND, tree)

@@ -18,7 +18,7 @@ from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.source import Source
 from napari_pathseg.vessels.field import find_field
 from napari_pathseg.vessels.hessian import hessian_probability
-from napari_pathseg.vessels.masks import binary_mask
+from napari_pathseg.vessels.masks import mask_on
 from napari_pathseg.vessels.model import VesselModel, as_model
 from napari_pathseg.vessels.pictures import read_picture, require_photograph
 from napari_pathseg.vessels.preparation import Framing, Prepared, working_zoom
@@ -42,7 +42,7 @@ def segment_vessels(
     image
         Colour or grey: an array, a path or an Image layer. A stack is done plane by plane.
     fov
-        The field of view, as a mask of the picture's shape. By default it is found, and a picture
+        The field of view, as a mask, its file or a layer. By default it is found, and a picture
         that has none is taken whole.
     model
         What `train_vessels` returned, or its file. By default the bundled model.
@@ -69,7 +69,9 @@ def segment_vessels(
     if settings.method == "hessian" and model is not None:
         raise InputError('The "hessian" method uses no model. Leave out one or the other.')
     network = as_model(model) if settings.method == "network" else None
-    given = None if fov is None else _given_field(fov, opened)
+    given = None if fov is None else mask_on(opened, fov, "field of view")
+    if given is not None and not given.any(axis=(-2, -1)).all():
+        raise InputError("The field of view is empty. Mark the retina in it, or give none.")
     within = None if region is None else Region.of(region, opened).mask(Grid(opened.size))
 
     probability, field = np.zeros(opened.shape, np.float32), np.empty(opened.shape, bool)
@@ -86,19 +88,9 @@ def segment_vessels(
     if not field.any():
         raise InputError("The region lies outside the field of view. Move it onto the retina.")
     fingerprint = network.fingerprint if network else None
-    return VesselResult(Source.of(opened), settings, probability, field, fingerprint)
-
-
-def _given_field(fov: Any, image: Image) -> Array:
-    field, _ = binary_mask(fov, "field of view")
-    if field.shape != image.size:
-        raise InputError(
-            f"The image has shape {image.size} and the field of view {field.shape}. Give the mask "
-            "that belongs to this image, or none."
-        )
-    if not field.any():
-        raise InputError("The field of view is empty. Mark the retina in it, or give none.")
-    return np.ascontiguousarray(field)
+    return VesselResult(
+        Source.of(opened), settings, probability, field, fingerprint, given is not None
+    )
 
 
 def _prepared(
@@ -108,7 +100,8 @@ def _prepared(
     field = extent = find_field(picture)
     if given is not None:
         # A field that leaves part of the retina out must not change the scale.
-        field, extent = given, given if field.all() else given | field
+        field = given[plane].copy()
+        extent = field if extent.all() else extent | field
     zoom = 1 / working_step(image, settings, step=1 / working_zoom(extent))
     if math.prod(size := Framing.of(field, zoom).size) > tiling.ONE_PIECE:
         raise InputError(

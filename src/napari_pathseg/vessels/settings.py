@@ -48,7 +48,7 @@ class VesselTrainingSettings(Settings):
         None,
         "Steps",
         f"How long to train. Unset, it is {FINE_TUNING_STEPS:,} steps to fine-tune and "
-        f"{FULL_STEPS:,} from scratch. Two cores do about 450 a minute.",
+        f"{FULL_STEPS:,} from scratch.",
         limits=(1, 1_000_000),
         unset="auto",
     )

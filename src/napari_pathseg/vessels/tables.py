@@ -24,7 +24,7 @@ class Tables:
         summaries, segments, lines = [], [], []
         for done, plane in enumerate(planes):
             report("Measuring", done / len(planes))
-            measured = result.measure(plane)
+            measured = result.measure(*plane)
             summaries.append(_led_by(plane, measured.summary))
             segments.append(_led_by(plane, measured.segments.reset_index()))
             lines += [np.hstack([np.tile(plane, (len(x), 1)), x]) for x in measured.centrelines]

@@ -37,9 +37,8 @@ class ToolWidget(QWidget):
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self.viewer = viewer
-        self.runner = JobRunner(self)
-        self.runner.progressed.connect(self._show_progress)
-        self.runner.idle.connect(self._hide_progress)
+        self._runners: list[JobRunner] = []
+        self.runner = self.new_runner()
         self._activity: Any = None
         self._emitters: WeakSet[Any] = WeakSet()
         self._timers: list[QTimer] = []
@@ -70,6 +69,14 @@ class ToolWidget(QWidget):
         if application := QApplication.instance():
             # Python waits for the worker before it exits, which for a training is a long time.
             application.aboutToQuit.connect(self.shut_down)
+
+    def new_runner(self) -> JobRunner:
+        """A worker that shares the widget's progress bar and Cancel."""
+        runner = JobRunner(self)
+        runner.progressed.connect(self._show_progress)
+        runner.idle.connect(self._hide_progress)
+        self._runners.append(runner)
+        return runner
 
     def labelled(self, controls: Sequence[Any]) -> QWidget:
         container: Any = Container()
@@ -122,7 +129,7 @@ class ToolWidget(QWidget):
     @property
     def settled(self) -> bool:
         """Whether everything that the user did has taken effect."""
-        return not (self.runner.busy or any(timer.isActive() for timer in self._timers))
+        return not any([each.busy for each in self._runners] + [t.isActive() for t in self._timers])
 
     def _on_layer_event(self) -> None:
         self._layers_timer.start()
@@ -156,7 +163,8 @@ class ToolWidget(QWidget):
         self.runner.submit(key, work, on_done, on_error or self.complain)
 
     def cancel(self) -> None:
-        self.runner.cancel()
+        for runner in self._runners:
+            runner.cancel()
         self.status.setText("Cancelled.")
 
     def complain(self, error: BaseException) -> None:
@@ -193,7 +201,8 @@ class ToolWidget(QWidget):
             emitter.disconnect(self)
         for timer in self._timers:
             timer.stop()
-        self.runner.cancel(spare=self._saving)
+        for runner in self._runners:
+            runner.cancel(spare=self._saving)
         self._hide_progress()
 
     def event(self, event: QEvent | None) -> bool:

@@ -16,7 +16,7 @@ _BUTTONS = {
     "Run": "Find the vessels. Your corrections are kept.",
     "Paint": "Add vessels with the brush.",
     "Erase": "Remove vessels with the brush.",
-    "Clear edits": "Drop all the corrections of the mask.",
+    "Clear edits": "Drop all your corrections of the mask and the field of view.",
     "Save…": "Save the probability, the field of view and your corrections.",
     "Export table…": "Write the table in view as CSV.",
     "Copy as Python": "Copy console code that gives this result.",
@@ -77,8 +77,8 @@ class Controls:
             return
         summary = tables.summary.astype(object).rename(columns=_title).T
         self.summary.show_table(summary, column_titles=False)
-        shown = tables.segments.filter(regex="^(?!start|end)").rename(columns=_title)
-        self.segments.show_table(shown, row_titles=False)
+        shown = tables.segments.set_index("segment").filter(regex="^(?!start|end)")
+        self.segments.show_table(shown.rename(columns=_title))
 
 
 def _title(column: str) -> str:

@@ -1,6 +1,6 @@
 """From saved vessels, and from the public sets' files, to layers."""
 
-import re
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
-from napari_pathseg.io.fundus_sets import FIELD_OF_VIEW, companions
+from napari_pathseg.io.fundus_sets import FIELD_OF_VIEW, companions, role_of
 from napari_pathseg.loading import load
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
@@ -22,7 +22,6 @@ from napari_pathseg.plugin.widgets.vessels.work import Work
 from napari_pathseg.vessels.masks import binary_mask
 from napari_pathseg.vessels.result import VesselResult
 
-_STARE_PHOTOGRAPH = re.compile(r"(?<!\.ah)(?<!\.vk)\.ppm\.gz$", re.IGNORECASE)
 _STYLES = {
     "first observer": ("#7cff4f", 0.6),
     "second observer": ("#ffe14f", 0.6),
@@ -36,12 +35,8 @@ def saved_layers(path: str) -> list[Any]:
     name = file.name.removesuffix(".gz").rsplit(".", 1)[0]
     if file.name.lower().endswith(VESSELS_SUFFIX):
         return _saved_work(file)
-    if _STARE_PHOTOGRAPH.search(file.name):
-        specs = image_specs(read_image(file), name)
-    else:
-        is_second = re.search(r"manual2|\.vk|2nd", name)
-        role = "second observer" if is_second else "first observer"
-        specs = [_labels_spec(file, name, FIELD_OF_VIEW if name.endswith("_mask") else role)]
+    role = role_of(file)
+    specs = [_labels_spec(file, name, role)] if role else image_specs(read_image(file), name)
     return [spec.layer_data(Placement.plain(2)) for spec in specs]
 
 
@@ -61,7 +56,11 @@ def _saved_work(file: Path) -> list[Any]:
             f"The image {source.path} is missing or has changed. Its vessels can still be "
             "corrected, measured and saved."
         )
+    # The image's layers are made with their channels already in place.
+    settings = dataclasses.replace(result.settings, channel_axis=None)
+    result = dataclasses.replace(result, settings=settings)
     work = Work(result, call=Call("ps.load", str(file)), pixel_size_um=source.pixel_size_um)
+    work.saved_model = result.model
     placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
     specs = image_specs(source.image, name) if source.image else []
     return [spec.layer_data(placement, work) for spec in specs + result_specs(result, name)]

@@ -43,7 +43,7 @@ def centreline_spec(tables: Tables, shape: tuple[int, ...], name: str) -> LayerS
     style = {
         "features": features,
         "edge_color": calibre.name if len(rows) else "white",
-        "edge_colormap": "turbo",
+        "edge_colormap": "viridis",
         "edge_contrast_limits": (0, float(calibre.quantile(0.99)) if len(rows) else 1),
         "edge_width": max(max(shape[-2:]) / 600, 0.5),
         "vector_style": "line",

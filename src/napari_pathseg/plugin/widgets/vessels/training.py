@@ -1,6 +1,5 @@
 """The part of the vessel widget that trains a model."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,13 @@ from napari_pathseg.vessels.training import checkpoint_of, train_to_file
 class TrainingPanel:
     """Trains from the model in the `model` field, and puts the new one there."""
 
-    def __init__(self, widget: ToolWidget, model: PathField, on_change: Callable[[], None]) -> None:
-        self._widget, self._model, self._on_change = widget, model, on_change
+    def __init__(self, widget: ToolWidget, model: PathField) -> None:
+        self._widget, self._model = widget, model
+        # Its own, so that saving and measuring need not wait for a training.
+        self._runner = widget.new_runner()
         self._work: Work | None = None
         #: The mask layer of each image, by their identifiers.
         self._masks: dict[Any, Any] = {}
-        self.is_running = False
         self.mask = LayerChoice(
             "True vessels",
             "The full mask of the image above. Every open image that has one is trained on.",
@@ -46,16 +46,15 @@ class TrainingPanel:
         widget.form.addWidget(self.section)
         self.mask.chosen.connect(self._on_mask_chosen)
         for control in paths:
-            control.changed.connect(self.enable_buttons)
-        widget.runner.progressed.connect(self._on_progress)
-        widget.runner.idle.connect(self._on_idle)
+            control.changed.connect(self._enable_buttons)
+        self._runner.idle.connect(self._enable_buttons)
 
     def show(self, work: Work | None, offered: list[Any]) -> None:
         self._work = work
         image = work and work.layer(self._widget.viewer, "image")
         chosen = [mask for own, mask in self._pairs() if own == image]
         self.mask.show([layer for layer in offered if layer != image], chosen)
-        self.enable_buttons()
+        self._enable_buttons()
 
     def train(self) -> None:
         widget, path = self._widget, self._path()
@@ -78,19 +77,17 @@ class TrainingPanel:
 
         def done(model: Any) -> None:
             self._model.text = str(path)
-            count = model.training["images"]
-            widget.status.setText(f"Trained on {count} and saved {path.name}. Run now uses it.")
+            widget.status.setText(f"Saved {path.name}. Run now uses it.")
 
-        self.is_running = True
         self.plot.show()
         widget.status.setText("Training. Cancel keeps the progress, to resume later.")
-        widget.start("train", work, done)
-        self._on_change()
+        self._runner.submit("train", work, done, widget.complain)
+        self._enable_buttons()
 
     def discard(self) -> None:
         if self._widget.confirm("Delete the unfinished training?"):
             checkpoint_of(self._path()).unlink(missing_ok=True)
-            self.enable_buttons()
+            self._enable_buttons()
 
     def _inputs(self) -> tuple[Any, Any]:
         if self.images.text:
@@ -109,29 +106,19 @@ class TrainingPanel:
     def _on_mask_chosen(self) -> None:
         if image := self._work and self._work.layer(self._widget.viewer, "image"):
             self._masks[image.unique_id] = (self.mask.layers and self.mask.layer.unique_id) or None
-        self.enable_buttons()
+        self._enable_buttons()
 
-    def _on_progress(self) -> None:
-        if self.is_running:
-            self.plot.update()
-
-    def _on_idle(self) -> None:
-        if self.is_running:
-            self.is_running = False
-            self.plot.update()
-            self._on_change()
-
-    def enable_buttons(self) -> None:
+    def _enable_buttons(self) -> None:
         is_unfinished = bool(self.out.text) and checkpoint_of(self._path()).exists()
         count = 0 if self.images.text else len(self._pairs())
         needs = {
-            "the training to end": self.is_running,
+            "the training to end": self._runner.busy,
             "true vessels for an image, or two folders": not (self.images.text or count),
             "the folder of masks": self.images.text and not self.masks.text,
             "a name to save the model as": not self.out.text,
         }
         self._widget.enable(self.train_button, next((text for text in needs if needs[text]), ""))
-        verb = "Resume" if is_unfinished and not self.is_running else "Train"
+        verb = "Resume" if is_unfinished and not self._runner.busy else "Train"
         self.train_button.text = f"{verb} on {count} image{'s' * (count > 1)}" if count else verb
-        can_discard = is_unfinished and not self.is_running
+        can_discard = is_unfinished and not self._runner.busy
         self._widget.enable(self.discard_button, "" if can_discard else "a stopped training")

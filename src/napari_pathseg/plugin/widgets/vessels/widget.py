@@ -18,6 +18,7 @@ from napari_pathseg.plugin.widgets.vessels.controls import Controls
 from napari_pathseg.plugin.widgets.vessels.specs import centreline_spec, result_specs
 from napari_pathseg.plugin.widgets.vessels.training import TrainingPanel
 from napari_pathseg.plugin.widgets.vessels.work import Work
+from napari_pathseg.vessels.model import as_model
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
 from napari_pathseg.vessels.tables import Tables
@@ -41,9 +42,10 @@ class VesselWidget(ToolWidget):
                 "Copy as Python": self.copy,
             },
         )
-        self.training = TrainingPanel(self, controls.model, self._show_state)
+        self.training = TrainingPanel(self, controls.model)
         self._edit_timer = self.deferred(self._update)
         controls.image.chosen.connect(self._on_image_picked)
+        controls.fov.chosen.connect(self._on_field_chosen)
         controls.threshold.changed.connect(self._on_edit)
         controls.pixel_size.changed.connect(self._on_edit)
         controls.segments.clicked.connect(self._go_to_segment)
@@ -56,21 +58,25 @@ class VesselWidget(ToolWidget):
         work, options = self._current, self.controls.options()
         self._update()
         layer, field = work.layer(self.viewer, "image"), self.controls.fov.layer
-        if field is None and work.field_is_edited:
+        before = work.result
+        if field is None and before and before.fov_is_given:
             field = work.layer(self.viewer, "fov")
         given = {} if field is None else {"fov": field}
         call = Call("ps.segment_vessels", layer, **given, **options)
         image = as_image(layer, channel_axis=options.get("channel_axis"))
         options |= {"fov": operand(field, "field of view")} if given else {}
         threshold = self._threshold
+        if work.saved_model and options.get("method") != "hessian":
+            is_same = as_model(options.get("model")).fingerprint == work.saved_model
+            if not (is_same or self.confirm("The saved vessels came from another model. Go on?")):
+                return
 
         def done(result: VesselResult) -> None:
             if layer not in self.viewer.layers:
                 return
             work.take_edits(self.viewer)
-            if work.result and work.result.fov.shape == result.fov.shape:
-                result = dataclasses.replace(result, corrections=work.result.corrections)
-            work.result, work.call = result, call
+            work.replace_result(result, before)
+            work.call = call
             name = canvas.name_of(self.viewer, work)
             canvas.show_result(self.viewer, work, result_specs(result, name))
             self.status.setText(
@@ -83,10 +89,11 @@ class VesselWidget(ToolWidget):
 
     def clear_edits(self) -> None:
         work = self._current
-        if work.result and self.confirm("Drop all your corrections of this mask?"):
-            work.result = dataclasses.replace(work.result, corrections=None)
+        if work.result and self.confirm("Drop all your corrections of this image?"):
+            finds_field = work.result.fov_is_given and work.layers(self.viewer, "image")
+            work.result = dataclasses.replace(work.result, corrections=None, fov_is_given=False)
             work.show_masks(self.viewer)
-            self._update()
+            self.run() if finds_field else self._update()
 
     def save(self, path: Path | None = None) -> None:
         self._update()
@@ -107,11 +114,7 @@ class VesselWidget(ToolWidget):
         self._update()
         work = self._current
         assert work.call
-        assert work.result
-        steps = [f"result = result.with_threshold({work.result.settings.threshold:g})"]
-        if work.result.corrections is not None and (mask := work.layer(self.viewer, "mask")):
-            steps.append(f"result = result.with_mask(viewer.layers[{mask.name!r}].data)")
-        self.copy_script(work.call, "\n".join([*steps, "print(result.measure())"]))
+        self.copy_script(work.call, work.script(self.viewer))
 
     # Following the threshold and the brush
 
@@ -128,6 +131,19 @@ class VesselWidget(ToolWidget):
     def _on_edit(self) -> None:
         self._edit_timer.start()
 
+    def _on_paint(self, event: Any) -> None:
+        """Painting in another image's layers means working on that image."""
+        if work := Work.of(event.source, "mask") or Work.of(event.source, "fov"):
+            work.was_brushed = True
+            if work is not self.work:
+                self.controls.image.select(work.layer(self.viewer, "image") or event.source)
+        self._on_edit()
+
+    def _on_field_chosen(self) -> None:
+        work = self.work
+        if work and work.result and self.controls.fov.layer is None:
+            work.result = dataclasses.replace(work.result, fov_is_given=False)
+
     def _update(self) -> None:
         """Take in the brush, the threshold and the pixel size, then draw and measure."""
         if work := self.work:
@@ -136,7 +152,7 @@ class VesselWidget(ToolWidget):
         if work and work.result:
             work.result = work.adjusted(self.viewer, self._threshold)
             work.show_masks(self.viewer)
-            if work.measured is not work.result:
+            if work.measured is not work.result or (work.is_measuring and not self.runner.busy):
                 self._measure(work, work.result)
         self._show_state()
 
@@ -181,8 +197,8 @@ class VesselWidget(ToolWidget):
         for layer in new:
             if Work.of(layer, "mask") or Work.of(layer, "fov"):
                 # Undo emits set_data, and no paint.
-                for name in ("paint", "set_data"):
-                    self.listen(layer.events[name], self._on_edit)
+                self.listen(layer.events.set_data, self._on_edit)
+                self.listen(layer.events.paint, self._on_paint)
             for name in layers.PLACEMENT_EVENTS if layer in images else ():
                 self.listen(layer.events[name], self._on_image_moved)
         # Saved vessels whose image has gone are known by their mask.
@@ -214,6 +230,7 @@ class VesselWidget(ToolWidget):
             self.work = work
             if work and work.result:
                 controls.threshold.value = work.result.settings.threshold
+                controls.settings.show(work.result.settings.changed())
             controls.pixel_size.value = (work and work.pixel_size_um) or 0
             controls.show_tables(work.tables if work else None)
             self.status.setText("Press Run." if work and not work.result else "")
@@ -239,15 +256,13 @@ class VesselWidget(ToolWidget):
         work, buttons = self.work, self.controls.buttons
         result = work and work.result
         has_image = work and work.layers(self.viewer, "image")
-        busy = "the training to end" * self.training.is_running
-        self.enable(buttons["Run"], busy if has_image else "an image")
+        self.enable(buttons["Run"], "" if has_image else "an image")
         for text in ("Save…", "Export table…", "Copy as Python"):
             self.enable(buttons[text], "" if result else "a run")
         for text in ("Paint", "Erase"):
             self.enable(buttons[text], "" if work and work.layers(self.viewer, "mask") else "a run")
-        has_edits = result and result.corrections is not None
+        has_edits = result and (result.corrections is not None or result.fov_is_given)
         self.enable(buttons["Clear edits"], "" if has_edits else "a correction")
-        self.training.enable_buttons()
 
 
 def _work_of(layer: Any) -> Work | None:

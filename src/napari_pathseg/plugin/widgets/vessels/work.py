@@ -26,19 +26,27 @@ class Work(links.Work):
     call: Call | None = None
     #: The pixel size that the user typed for this image.
     pixel_size_um: float | None = None
-    #: Whether the user has painted in the field of view, so that a run must keep it.
-    field_is_edited: bool = False
+    #: Whether the brush made the changes that are still to be taken in, as opposed to undo.
+    was_brushed: bool = False
+    #: The fingerprint of the model that made a reopened result, until it is run again.
+    saved_model: str | None = None
 
     def take_edits(self, viewer: Any) -> None:
         """Bring what was painted in the mask and the field of view into the result."""
-        if self.result is None:
-            return
-        mask, field = (self._painted(viewer, role) for role in ("mask", "fov"))
-        if mask is not None:
-            self.result = self.result.with_mask(mask)
-        if field is not None and not np.array_equal(field, self.result.fov):
-            self.result = dataclasses.replace(self.result, fov=field)
-            self.field_is_edited = True
+        if self.result and (mask := self._painted(viewer, "mask")) is not None:
+            self.result = self.result.with_mask(mask, is_undo=not self.was_brushed)
+        if self.result and (field := self._painted(viewer, "fov")) is not None:
+            self.result = self.result.with_fov(field)
+        self.was_brushed = False
+
+    def replace_result(self, new: VesselResult, started_from: VesselResult | None) -> None:
+        """Take a new run's result, keeping all corrections, even those made while it ran."""
+        old = self.result
+        if old and old.fov.shape == new.fov.shape:
+            new = dataclasses.replace(new, corrections=old.corrections)
+            if started_from and old.fov is not started_from.fov:
+                new = new.with_fov(old.fov)
+        self.result, self.saved_model = new, None
 
     def adjusted(self, viewer: Any, threshold: float) -> VesselResult:
         """The result at `threshold`, with the pixel size and the place that its image has now."""
@@ -46,14 +54,32 @@ class Work(links.Work):
         result, source = self.result, self.result.source
         if threshold != result.settings.threshold:
             result = result.with_threshold(threshold)
-        size, placement = self.pixel_size_um, source.placement
+        size, placement = source.pixel_size_um, source.placement
         if layer := self.layer(viewer, "image"):
             image = as_image(layer, channel_axis=result.settings.channel_axis)
-            size, placement = size or image.pixel_size_um, image.placement
+            size, placement = image.pixel_size_um, image.placement
+        size = self.pixel_size_um or size
         if (size, placement) != (source.pixel_size_um, source.placement):
             source = dataclasses.replace(source, pixel_size_um=size, placement=placement)
             result = dataclasses.replace(result, source=source)
         return result
+
+    def script(self, viewer: Any) -> str:
+        """The console's steps from the result of `call` to this one."""
+        assert self.result
+        result = self.result
+        steps = [f"with_threshold({result.settings.threshold:g})"]
+        if size := result.source.pixel_size_um:
+            steps.append(f"with_pixel_size({size!r})")
+        for role, is_edited in (
+            ("fov", result.fov_is_given),
+            ("mask", result.corrections is not None),
+        ):
+            if is_edited and (layer := self.layer(viewer, role)):
+                steps.append(f"with_{role}(viewer.layers[{layer.name!r}].data)")
+        plane = ", ".join("0" * (result.fov.ndim - 2))
+        lines = [f"result = result.{step}" for step in steps]
+        return "\n".join([*lines, f"print(result.measure({plane}))"])
 
     def show_masks(self, viewer: Any) -> None:
         """Draw the result in place. New arrays would leave the layers' undo history stale."""

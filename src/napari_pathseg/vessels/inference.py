@@ -75,9 +75,12 @@ class Predictor:
     def refined(self, logits: Tensor, pictures: Tensor) -> Tensor:
         return self._crf.refine(logits, grey_levels(pictures)).add_(self._offsets[1])
 
-    def probability(self, flattened: Array, *, crf: bool) -> Array:
+    def probability(self, flattened: Array, *, crf: bool, twice: bool = False) -> Array:
+        """`twice` averages in a second pass, upside down."""
         pictures = devices.as_batch(flattened[np.newaxis])
         logits = self.logits(pictures)
+        if twice:
+            logits = logits.lerp_(self.logits(pictures.flip(2, 3)).flip(2, 3), 0.5)
         logits = self.refined(logits, pictures) if crf else logits
         return logits.sigmoid_()[0, 0].cpu().numpy()
 

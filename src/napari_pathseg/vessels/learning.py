@@ -17,7 +17,7 @@ from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.preparation import Prepared, working_zoom
 from napari_pathseg.vessels.settings import VesselTrainingSettings
 
-_CRF_STEPS, _CRF_RATE = 300, 0.05
+_CRF_STEPS, _CRF_RATE = 200, 0.05
 _MOST_TO_CALIBRATE = 64
 _BINS = 200
 

@@ -9,6 +9,7 @@ from torch.nn import functional
 from napari_pathseg.vessels.network import upsampled
 
 _SIDE_WEIGHT = 0.1
+_SHARPNESS = 4
 
 
 def balanced_cross_entropy(
@@ -43,4 +44,7 @@ def network_loss(
 
 
 def crf_loss(logits: Tensor, truth: Tensor, inside: Tensor) -> Tensor:
-    return dice_loss(logits, truth, inside)
+    """Dice on the probabilities, which keeps them graded, and on what is nearly their mask."""
+    mask, vessels = (_SHARPNESS * logits).sigmoid() * inside, truth * inside
+    overlap = (2 * (mask * vessels).sum() + 1) / (mask.sum() + vessels.sum() + 1)
+    return dice_loss(logits, truth, inside) + 1 - overlap

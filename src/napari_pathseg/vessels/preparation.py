@@ -34,6 +34,10 @@ class Framing:
         window = slice(top, top + rows), slice(left, left + columns)
         return cls(window, (max(round(rows * zoom), 1), max(round(columns * zoom), 1)))
 
+    @property
+    def shrinks(self) -> bool:
+        return self.size[0] < self.window[0].stop - self.window[0].start
+
     def cut(self, values: Array, enlarging: int = cv2.INTER_CUBIC) -> Array:
         """Image-sized `values` at the working scale."""
         return resized(values[self.window], self.size, enlarging)
@@ -45,8 +49,9 @@ class Framing:
     def put_back(self, values: Array, field: Array, whole: Array) -> None:
         """Write working-scale `values` into the image-sized `whole`, and 0 outside the field."""
         inside = field[self.window]
-        part = resized(values, inside.shape, cv2.INTER_LINEAR)
-        np.multiply(part, inside, out=whole[self.window])
+        # Enlarged linearly, the thinnest vessels would fade below the threshold.
+        part = resized(values, inside.shape, cv2.INTER_CUBIC)
+        np.multiply(np.clip(part, 0, 1, out=part), inside, out=whole[self.window])
 
 
 def resized(values: Array, size: Sequence[int], enlarging: int) -> Array:

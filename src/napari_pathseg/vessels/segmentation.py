@@ -81,7 +81,9 @@ def segment_vessels(
         if within is not None:
             field[plane] &= within
         if network:
-            small = network.predictor.probability(prepared.values, crf=settings.crf)
+            # A large photograph takes about as long to decode as a second pass does.
+            twice = prepared.framing.shrinks
+            small = network.predictor.probability(prepared.values, crf=settings.crf, twice=twice)
         else:
             small = hessian_probability(prepared.values[..., 1], prepared.field)
         prepared.framing.put_back(small, field[plane], probability[plane])

@@ -88,7 +88,8 @@ def accuracy(data: Path) -> pd.DataFrame:
 
 def _rescaled(image: ndarray, factor: float) -> ndarray:
     kind = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
-    changed = cv2.resize(image, None, fx=factor, fy=factor, interpolation=kind)
+    size = [round(side * factor) for side in image.shape[1::-1]]
+    changed = cv2.resize(image, size, interpolation=kind)
     probability = ps.segment_vessels(changed).probability
     return cv2.resize(probability, image.shape[1::-1], interpolation=cv2.INTER_LINEAR) >= 0.5
 

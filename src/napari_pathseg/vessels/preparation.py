@@ -70,6 +70,8 @@ def working_zoom(field: Array) -> float:
     diameter = max(rows, columns)
     has_rim = np.count_nonzero(field) < 0.99 * rows * columns
     zoom = float(np.clip(diameter, *DIAMETERS)) / diameter
+    # Much enlarged, vessels are blurred and get drawn too wide, unless they are enlarged further.
+    zoom *= float(np.clip(zoom / 1.6, 1, 1.15))
     return min(zoom, _MOST_ZOOM if has_rim else _MOST_CROP_ZOOM)
 
 
@@ -116,13 +118,16 @@ def _background(values: Array, field: Array) -> Array:
 
 def has_bright_lines(flat: Array, field: Array) -> bool:
     """Whether the lines in one flattened channel are mostly bright, as in an angiogram."""
-    smooth = cv2.GaussianBlur(flat, (0, 0), 2.5)[::2, ::2]
+    # Wide enough to blur away the bright reflex along a dark vessel's middle.
+    smooth = cv2.GaussianBlur(flat, (0, 0), 4.5)[::2, ::2]
     curvature, along = hessian_eigenvalues(np.ascontiguousarray(smooth))
     # Spots curve both ways, and count for nothing.
     lines = np.sign(curvature) * (np.abs(curvature) - np.abs(along)) ** 3
     # The rim is a line too.
     inner = cv2.erode(field[::2, ::2].astype("u1"), np.ones((15, 15), "u1"), borderValue=(0,))
-    return bool((lines * inner).sum() < 0)
+    lines *= inner
+    # In doubt they are dark, as in most pictures.
+    return bool(lines.sum() < -0.05 * np.abs(lines).sum())
 
 
 def hessian_eigenvalues(smooth: Array) -> tuple[Array, Array]:

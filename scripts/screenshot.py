@@ -38,3 +38,12 @@ for value, target in {1: "true 1", 2: "background"}.items():
     evaluator.controls.pairing.values[value].native.setCurrentText(target)
 evaluator.run()
 capture("evaluator")
+
+viewer.window.remove_dock_widget("all")
+previous = list(viewer.layers)
+viewer.open_sample("napari-pathseg", "retina")
+for layer in previous:
+    viewer.layers.remove(layer)
+_, vessels = viewer.window.add_plugin_dock_widget("napari-pathseg", "Retinal vessels")
+vessels.run()
+capture("vessels")

@@ -3,7 +3,7 @@ import pytest
 import skimage.data
 from fundus import dice, eye
 
-from napari_pathseg.vessels import field
+from napari_pathseg.vessels import rim
 from napari_pathseg.vessels.field import find_field
 
 EYE = eye()
@@ -25,8 +25,11 @@ def with_text(image):
         lambda image: image + np.uint8(30),
         lambda image: np.where(EYE.field[..., None], image, np.uint8(255)),
         with_text,
+        lambda image: (image[..., 1] * np.float32(12) + 2000) / 4095,
+        lambda image: np.where(EYE.field[..., None], image, np.uint8(128)),
+        lambda image: np.pad(image[1:-1, 1:-1], [(1, 1), (1, 1), (0, 0)], constant_values=255),
+        lambda image: np.pad(image[9:-9, 9:-9], [(9, 9), (9, 9), (0, 0)], constant_values=60),
     ],
-    ids=["plain", "grey", "dark", "float", "grey surround", "white surround", "text"],
 )
 def test_the_field_is_found(change):
     assert dice(find_field(change(EYE.image)), EYE.field) > 0.99
@@ -36,6 +39,19 @@ def test_a_margin_that_is_blacker_than_the_surround():
     margin = [(500, 200), (300, 900)]
     found = find_field(np.pad(EYE.image + np.uint8(20), [*margin, (0, 0)]))
     assert dice(found, np.pad(EYE.field, margin)) > 0.99
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda values: np.hstack([values, values]),
+        lambda values: values[:, 170:],
+        lambda values: values[:150, :170],
+    ],
+    ids=["two eyes", "half", "quarter"],
+)
+def test_fields_of_other_shapes(change):
+    assert dice(find_field(np.ascontiguousarray(change(EYE.image))), change(EYE.field)) > 0.98
 
 
 def test_a_field_that_the_frame_cuts_reaches_the_frame():
@@ -48,7 +64,7 @@ def test_the_active_contour_takes_over_where_a_side_is_in_shadow(monkeypatch):
     light = np.clip(np.linspace(-0.4, 1.6, 340), 0.035, 1)[:, None]
     shaded = ((EYE.image - 6.0) * light + 6).round().astype(np.uint8)
     assert dice(find_field(shaded), EYE.field) > 0.98
-    monkeypatch.setattr(field, "_CLEAR_EDGE", -1)
+    monkeypatch.setattr(rim, "_CLEAR_EDGE", -1)
     assert dice(find_field(shaded), EYE.field) < 0.95
 
 

@@ -62,7 +62,7 @@ def test_grey_pictures_with_dark_or_bright_vessels(grey, method):
 
 
 @METHODS
-@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (64, 80, 3)])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (64, 80, 3), (500, 500)])
 @pytest.mark.parametrize("level", [0, 140])
 def test_a_blank_picture_has_no_vessels(shape, level, method):
     result = ps.segment_vessels(np.full(shape, level, np.uint8), method=method)
@@ -71,9 +71,25 @@ def test_a_blank_picture_has_no_vessels(shape, level, method):
     assert result.measure().summary.loc[0, "length_px"] == 0
 
 
+@METHODS
+def test_grain_and_shading_are_no_vessels(method):
+    grain = np.random.default_rng(0).normal(120, 2, (400, 400, 3))
+    shading = np.tile(np.linspace(20, 200, 400), (300, 1))
+    for picture in (grain, shading):
+        assert not ps.segment_vessels(picture.astype(np.uint8), method=method).mask.any()
+
+
+def test_crisp_lines_on_a_flat_ground():
+    lines = np.pad(eye(0, (600, 680), 270).vessels, [(0, 0), (0, 150)])
+    picture = np.where(lines[..., None], [150, 60, 30], [180, 90, 40]).astype(np.uint8)
+    mask = ps.segment_vessels(picture).mask
+    assert dice(mask, lines) > 0.75
+    assert not mask[:, -150:].any()
+
+
 def test_an_angiogram_saved_in_colour():
     grey = (130 - EYE.image[..., 1]) * EYE.field
-    tinted = (grey[..., None] * [0.97, 1, 1.02]).astype(np.uint8)
+    tinted = (grey[..., None] * [0.8, 1, 0.9]).astype(np.uint8)
     tinted[4:10, 4:40, 0] = 255
     assert dice(ps.segment_vessels(tinted).mask, EYE.vessels) > 0.75
 

@@ -76,6 +76,7 @@ def test_a_cancelled_run_resumes_to_the_same_model(tmp_path):
         (IMAGES, MASKS[:1], {}, "2 images and 1 masks"),
         (IMAGES, [MASKS[0], MASKS[1][1:]], {}, r"Image 2.*\(300, 340\).*\(299, 340\)"),
         (IMAGES[0], ~MASKS[0], {}, "inverted"),
+        (IMAGES[0], MASKS[0][::-1], {}, "does not lie on"),
         (IMAGES[0], MASKS[0] * 0, {}, "empty"),
         (IMAGES, MASKS, {"residual": False}, "from_scratch"),
         (IMAGES, MASKS, {"checkpoint": "no/such/folder.safetensors"}, "Could not write"),

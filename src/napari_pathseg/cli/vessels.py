@@ -19,7 +19,7 @@ from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 from napari_pathseg.vessels.model import as_model
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
-from napari_pathseg.vessels.settings import VESSEL_COLOUR, VesselSettings
+from napari_pathseg.vessels.settings import VesselSettings
 from napari_pathseg.vessels.tables import Tables
 
 OUTPUTS = (".vessels.pathseg", ".vessels.tif", ".segments.csv", ".overlay.png")
@@ -57,5 +57,5 @@ def _write_outputs(result: VesselResult, stem: Path) -> pd.DataFrame:
     def labels_on(grid: Grid, plane: tuple[int, ...]) -> Array:
         return np.asarray(result.labels[plane][:: int(grid.step), :: int(grid.step)])
 
-    write_preview(overlay, image, Region.of(None, image), labels_on, {1: VESSEL_COLOUR})
-    return tables.summary
+    write_preview(overlay, image, Region.of(None, image), labels_on, {1: "#00e5ff"})
+    return tables.summary.assign(field_of_view=result.fov_origin)

@@ -7,7 +7,7 @@ from pathlib import Path
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 
-FIELD_OF_VIEW = "field of view"
+FIELD_OF_VIEW = "mask"
 _PLACES = {
     "first observer": (
         "../1st_manual/{number}_manual1.*",

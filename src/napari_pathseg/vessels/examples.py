@@ -26,6 +26,8 @@ from napari_pathseg.vessels.preparation import Framing, Prepared, working_zoom
 _MOST_IN_MEMORY = 128
 # Real vessels fill up to half of an angiogram, and a field-of-view mask nearly all of it.
 _MOST_VESSEL = 0.7
+# In flattened units. Under a true mask it is above 1.
+_LEAST_CONTRAST = 0.2
 
 
 class Examples(Sequence[Example]):
@@ -73,7 +75,15 @@ def _example(source: Any, mask: Any) -> Example:
             "is not a vessel mask. Vessels must be white on black."
         )
     zoom = working_zoom(field)
-    bright = Prepared.of(picture, field, zoom, None).was_bright
+    prepared = Prepared.of(picture, field, zoom, bright=False)
+    marked = prepared.values[..., 1][prepared.framing.cut_mask(truth & field)]
+    contrast = marked.mean() if marked.size else -1
+    if abs(contrast) < _LEAST_CONTRAST:
+        raise InputError(
+            "The mask does not lie on the image's vessels. Check that it is this image's, and that "
+            "neither is turned or mirrored: a JPEG's EXIF orientation is not applied."
+        )
+    bright = bool(contrast > 0)
     framing = Framing.of(field, min(zoom, 1))
     picture = framing.cut(picture)
     if picture.dtype != np.uint8:

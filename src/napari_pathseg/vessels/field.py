@@ -1,95 +1,59 @@
-"""Finding the camera's field of view: the picture inside the flat surround.
-
-The rim is traced as one radius for each direction from the centre, on a small copy.
-"""
-
-import math
+"""Finding the camera's field of view: the picture inside the flat surround."""
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
-from napari_pathseg.core.types import Array
+from napari_pathseg.core.types import Array, Window
+from napari_pathseg.vessels.rim import trace_rim
 
 _SMALL = 384
-_DIRECTIONS = 240
-# Thresholds and edge heights are fractions of the picture's contrast with its surround.
-_THRESHOLDS = (0.08, 0.14, 0.22, 0.33, 0.5)
-_CLEAR_EDGE = 0.15
-_FAINTEST_EDGE = 0.08
-# A surround is flat, apart from this share of it, which may hold text or a film's frame.
-_MOST_CLUTTER = 0.12
-# Cameras put a tab on the rim to show which way is up, and text beside it.
-_TAB_DIRECTIONS = 13
 
 
 def find_field(picture: Array) -> Array:
-    """The field of view of rows x columns x channels, as a mask. All true if there is none."""
-    outline = _outline(picture)
-    if outline is None:
+    """The field of view of a grey or RGB picture, as a mask. All true if there is none."""
+    if min(picture.shape[:2]) < 32:
         return np.ones(picture.shape[:2], bool)
-    low, high = outline.min(axis=0), outline.max(axis=0)
-    if (high - low).max() < 0.7 * max(picture.shape[:2]):
+    field = np.zeros(picture.shape[:2], np.uint8)
+    if inner := _inside_frame(picture):
+        field[inner] = find_field(picture[inner])
+        return field.view(bool)
+    outlines = _outlines(picture)
+    if not outlines:
+        return np.ones(picture.shape[:2], bool)
+    low, high = outlines[0].min(axis=0), outlines[0].max(axis=0)
+    if len(outlines) == 1 and (high - low).max() < 0.7 * max(picture.shape[:2]):
         # Inside a wide margin, the small copy was too coarse.
         left, top = corner = np.maximum(low - 0.05 * (high - low), 0).astype(int)
         right, bottom = (high + 0.05 * (high - low)).astype(int) + 1
-        closer = _outline(picture[top:bottom, left:right])
-        outline = outline if closer is None else closer + corner
-    field = np.zeros(picture.shape[:2], np.uint8)
-    cv2.fillPoly(field, [np.rint(outline * 16).astype(np.int32)], (1,), shift=4)
+        outlines = [
+            each + corner for each in _outlines(picture[top:bottom, left:right])
+        ] or outlines
+    cv2.fillPoly(field, [np.rint(each * 16).astype(np.int32) for each in outlines], (1,), shift=4)
     return field.view(bool)
 
 
-def _outline(picture: Array) -> Array | None:
-    """The rim as N x (x, y), or ``None``."""
-    contrast = _contrast_with_surround(picture)
-    if contrast is None:
+def _inside_frame(picture: Array) -> Window | None:
+    """The rectangle inside a frame or two bars of one colour, as in a screenshot."""
+    stride = max(min(picture.shape[:2]) // 64, 1)
+    rows, columns = (
+        np.atleast_3d(lines).astype(np.float32)
+        for lines in (picture[:, ::stride], picture[::stride].swapaxes(0, 1))
+    )
+    colour, tolerance = rows[0, 0], 0.03 * np.ptp(rows[::stride])
+    differs = [(np.abs(lines - colour) > tolerance).any(axis=2) for lines in (rows, columns)]
+    down, across = (np.flatnonzero(each.any(axis=1)) for each in differs)
+    has_bars = any(not each[[0, -1]].any() for each in differs)
+    if not has_bars or min(len(down), len(across)) < 40:
         return None
-    centre = np.mean(np.nonzero(contrast > _THRESHOLDS[2]), axis=1)[::-1]
-    angles = np.linspace(0, 2 * math.pi, _DIRECTIONS, endpoint=False)
-    directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    reach = np.hypot(*np.maximum(centre, contrast.shape[::-1] - centre)) + 4
-    samples = (centre + directions[:, None] * np.arange(reach)[:, None]).astype(np.float32)
-    rays = cv2.remap(contrast, samples[..., 0], samples[..., 1], cv2.INTER_LINEAR)
-    # How far the picture drops across each sample, going outwards.
-    drops = np.pad(rays[:, :-4] - rays[:, 4:], [(0, 0), (2, 2)])
-
-    def edge(radii: Array) -> Array:
-        return np.asarray(drops[np.arange(_DIRECTIONS), np.rint(radii).astype(int)])
-
-    rims = [_without_tabs(_last_crossing(rays, threshold)) for threshold in _THRESHOLDS]
-    radii = max(rims, key=lambda rim: np.quantile(edge(rim), 0.03))
-    if np.quantile(edge(radii), 0.03) < _CLEAR_EDGE:
-        radii = _without_tabs(_active_contour(rays, drops, np.median(radii)))
-    points = centre + directions * radii[:, None]
-    on_frame = ((points < 1.5) | (points > np.array(contrast.shape[::-1]) - 2.5)).any(axis=1)
-    in_picture = ((samples > 3) & (samples < np.array(contrast.shape[::-1]) - 4)).all(axis=-1)
-    beyond = drops[in_picture & (np.arange(rays.shape[1]) > radii[:, None] + 5)]
-    if on_frame.mean() > 0.9 or not _is_rim(points, edge(radii)[~on_frame], beyond):
-        return None
-    # Where the frame cuts the field, the field goes right up to it.
-    radii = radii + np.where(on_frame, 3, -0.25)
-    zoom = np.divide(picture.shape[1::-1], contrast.shape[::-1])
-    return np.asarray((centre + directions * radii[:, None] + 0.5) * zoom - 0.5)
+    # Compression smears the frame a little way in.
+    inner = slice(down[0] + 2, down[-1] - 1), slice(across[0] + 2, across[-1] - 1)
+    corners = np.atleast_3d(picture)[np.ix_(down[[2, -3]], across[[2, -3]])]
+    return inner if (np.abs(corners - colour) > tolerance).any(axis=2).all() else None
 
 
-def _is_rim(points: Array, edges: Array, beyond: Array) -> bool:
-    """Whether an outline is a camera's, and not that of something in a cropped picture."""
-    outline = points.astype(np.float32)
-    area = cv2.contourArea(outline)
-    if area < 0.95 * cv2.contourArea(cv2.convexHull(outline)):
-        return False
-    clutter = np.count_nonzero(np.abs(beyond) > _FAINTEST_EDGE) / max(beyond.size, 1)
-    if np.quantile(edges, 0.1) > _CLEAR_EDGE:
-        return bool(clutter < 2 * _MOST_CLUTTER)
-    is_round = area > 0.75 * math.pi * cv2.minEnclosingCircle(outline)[1] ** 2
-    return bool(is_round and clutter < _MOST_CLUTTER and np.quantile(edges, 0.4) > _FAINTEST_EDGE)
-
-
-def _contrast_with_surround(picture: Array) -> Array | None:
-    """A small map that is 0 in the surround and about 1 in the picture."""
-    if min(picture.shape[:2]) < 32:
-        return None
+def _outlines(picture: Array) -> list[Array]:
+    """Each part of the field as N x (x, y)."""
     zoom = min(_SMALL / max(picture.shape[:2]), 1)
     size = [max(round(side * zoom), 8) for side in picture.shape[1::-1]]
     small = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR).astype(np.float32)
@@ -100,49 +64,33 @@ def _contrast_with_surround(picture: Array) -> Array | None:
     planes = [np.abs(small[..., index] - level) for index, level in enumerate(surround)]
     distance = np.maximum.reduce(planes)
     some = distance[::2, ::2]
-    is_inside = some > 0.3 * np.quantile(some, 0.99)
-    if np.count_nonzero(is_inside) < 25:
-        return None
-    contrast = np.median(some[is_inside])
-    # A surround is dark or white. Retina around the optic disc is neither.
+    inside = some[some > 0.3 * np.quantile(some, 0.99)]
+    if inside.size < 25:
+        return []
+    level = np.median(inside)
+    contrast = np.asarray(distance / level, np.float32)
+    is_dark = surround.max() < 1.2 * level
     is_white = surround.min() >= 0.95 * np.quantile(small[::2, ::2], 0.99)
-    if not (is_white or surround.max() < 1.2 * contrast):
-        return None
-    return np.asarray(distance / contrast, np.float32)
+    rim = trace_rim(contrast)
+    # In a close crop, the optic disc on the retina looks like a small field on a grey surround.
+    if rim is not None and (is_dark or is_white or np.ptp(rim, axis=0).max() > 0.8 * min(size)):
+        outlines = [rim]
+    else:
+        outlines = _solid_parts(contrast) if surround.max() < 0.5 * level else []
+    return [(each + 0.5) * np.divide(picture.shape[1::-1], size) - 0.5 for each in outlines]
 
 
-def _last_crossing(rays: Array, threshold: float) -> Array:
-    """Where each ray last falls through `threshold`, to a fraction of a pixel."""
-    above = rays > threshold
-    last = np.where(above.any(axis=1), rays.shape[1] - 1 - above[:, ::-1].argmax(axis=1), 0)
-    inner, outer = (rays[np.arange(len(rays)), last + offset] for offset in (0, 1))
-    return np.asarray(last + np.clip((inner - threshold) / np.maximum(inner - outer, 1e-6), 0, 1))
-
-
-def _without_tabs(radii: Array) -> Array:
-    return np.asarray(ndimage.grey_opening(radii, _TAB_DIRECTIONS, mode="wrap"))
-
-
-def _active_contour(rays: Array, drops: Array, rough_radius: float) -> Array:
-    """The closed elastic curve that best follows an edge, by dynamic programming.
-
-    The edge is measured against the brightness just inside it, so a side that lies in shadow pulls
-    as hard as a bright one. Across a gap with no edge, the curve keeps its radius.
-    """
-    pull = drops / (np.roll(rays, 2, axis=1) + 0.1) + 0.5 * np.minimum(drops, 1)
-    pull[:, : int(0.6 * rough_radius)] = -1
-    moves = np.arange(-4, 5)
-    origins = np.clip(np.arange(rays.shape[1]) + moves[:, None], 0, rays.shape[1] - 1)
-    stretch = 0.05 * moves[:, None] ** 2
-    # A run-up and a run-out make the curve close on itself.
-    extra = _DIRECTIONS // 4
-    best, came_from = np.zeros(rays.shape[1]), []
-    for direction in range(-extra, _DIRECTIONS + extra):
-        options = best[origins] - stretch
-        came_from.append(options.argmax(axis=0))
-        best = options.max(axis=0) + pull[direction % _DIRECTIONS]
-    path = [int(best.argmax())]
-    for choices in came_from[:0:-1]:
-        path.append(origins[choices[path[-1]], path[-1]])
-    radii = np.array(path[::-1][extra:-extra], float)
-    return np.asarray(ndimage.uniform_filter1d(radii, 3, mode="wrap"))
+def _solid_parts(contrast: Array) -> list[Array]:
+    """Fields of any shape on black, such as two eyes side by side, or part of one."""
+    lit = contrast > 0.3
+    solid = ndimage.binary_fill_holes(lit).astype(np.uint8)
+    solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
+    # Shadow fades out and bright vessels are thin, but a field ends all at once.
+    beyond = contrast[cv2.dilate(solid, np.ones((7, 7), np.uint8)) == 0]
+    is_solid = np.count_nonzero(lit & solid.view(bool)) > 0.95 * max(lit.sum(), solid.sum())
+    if not is_solid or beyond.size < 0.01 * lit.size or np.quantile(beyond, 0.75) > 0.2:
+        return []
+    # A pixel's margin carries the outline past the frame, where the picture meets it.
+    padded = np.pad(np.pad(solid, 1, mode="edge"), 1)
+    found, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [each[:, 0] - 2.0 for each in found]

@@ -18,6 +18,7 @@ _BACKGROUND_SHRINK = 8
 _BACKGROUND_SIGMA = 3.0
 # Contrast below this is compression noise, and stretching it would invent vessels.
 _LEAST_CONTRAST = 0.004
+_STRONGEST = 4.7
 _LIMIT = 8
 
 
@@ -66,9 +67,12 @@ def resized(values: Array, size: Sequence[int], enlarging: int) -> Array:
 
 def working_zoom(field: Array) -> float:
     """Working pixels to one pixel of the image."""
-    _, _, columns, rows = cv2.boundingRect(field.view(np.uint8))
+    # A figure may hold several eyes.
+    parts, _ = cv2.findContours(field.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    left, top, columns, rows = max(map(cv2.boundingRect, parts), key=lambda box: max(box[2:]))
     diameter = max(rows, columns)
-    has_rim = np.count_nonzero(field) < 0.99 * rows * columns
+    filled = np.count_nonzero(field[top : top + rows, left : left + columns])
+    has_rim = filled < 0.99 * rows * columns
     zoom = float(np.clip(diameter, *DIAMETERS)) / diameter
     # Much enlarged, vessels are blurred and get drawn too wide, unless they are enlarged further.
     zoom *= float(np.clip(zoom / 1.6, 1, 1.15))
@@ -95,8 +99,9 @@ def flattened(picture: Array, field: Array) -> Array:
     stride = max(math.isqrt(field.size) // 200, 1)
     some = values[::stride, ::stride, 1]
     some = (some * cv2.resize(gain, some.shape[::-1]))[field[::stride, ::stride]]
-    contrast = max(float(np.quantile(np.abs(some), 0.8)) if some.size else 0, _LEAST_CONTRAST)
-    gain /= contrast
+    usual, strong = np.quantile(np.abs(some), [0.8, 0.98]) if some.size else (0, 0)
+    # On a very smooth ground, going by the usual contrast would drive the vessels off the scale.
+    gain /= float(max(usual, strong / _STRONGEST, _LEAST_CONTRAST))
     values *= cv2.resize(np.repeat(gain, 3, axis=2), size)
     _zero(values, outside)
     return np.clip(values, -_LIMIT, _LIMIT, out=values)
@@ -148,14 +153,19 @@ class Prepared:
     framing: Framing
     values: Array
     field: Array
-    was_bright: bool
 
     @classmethod
     def of(cls, picture: Array, field: Array, zoom: float, bright: bool | None) -> "Prepared":
-        """`bright` says whether the vessels are. Unset, it is inferred for a grey picture."""
+        """`bright` says whether the vessels are. Unset, it is inferred."""
         framing = Framing.of(field, zoom)
         inside = framing.cut_mask(field)
         values = flattened(framing.cut(picture), inside)
         if bright is None:
-            bright = picture.ndim == 2 and has_bright_lines(values[..., 0].copy(), inside)
-        return cls(framing, -values if bright else values, inside, bright)
+            bright = not _is_red(picture) and has_bright_lines(values[..., 1].copy(), inside)
+        return cls(framing, -values if bright else values, inside)
+
+
+def _is_red(picture: Array) -> bool:
+    """As a colour photograph of the retina is, and a tinted angiogram is not."""
+    some = picture[::8, ::8]
+    return picture.ndim == 3 and bool(some[..., 0].mean() > 1.15 * some[..., 1].mean())

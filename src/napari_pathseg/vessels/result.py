@@ -54,6 +54,11 @@ class VesselResult:
         """`mask` as 0 and 1."""
         return self.mask.view(np.uint8)
 
+    @property
+    def fov_origin(self) -> str:
+        """``"found"``, ``"given"``, or ``"whole picture"`` if there was none to find."""
+        return "given" if self.fov_is_given else "whole picture" if self.fov.all() else "found"
+
     @functools.cached_property
     def _automatic(self) -> Array:
         return np.asarray((self.probability >= self.settings.threshold) & self.fov)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 
 from napari_pathseg.core import tiling
@@ -24,6 +25,10 @@ from napari_pathseg.vessels.pictures import read_picture, require_photograph
 from napari_pathseg.vessels.preparation import Framing, Prepared, working_zoom
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.settings import BRIGHT, VesselSettings
+from napari_pathseg.vessels.texture import is_blank, textured
+
+# Vessels cover about a tenth of a retina.
+_NEARLY_NOTHING = 0.01
 
 
 @keywords_from(VesselSettings)
@@ -80,10 +85,10 @@ def segment_vessels(
         prepared, field[plane] = _prepared(opened, plane, given, settings)
         if within is not None:
             field[plane] &= within
+        if is_blank(prepared):
+            continue
         if network:
-            # A large photograph takes about as long to decode as a second pass does.
-            twice = prepared.framing.shrinks
-            small = network.predictor.probability(prepared.values, crf=settings.crf, twice=twice)
+            small = _network_probability(network, prepared, crf=settings.crf)
         else:
             small = hessian_probability(prepared.values[..., 1], prepared.field)
         prepared.framing.put_back(small, field[plane], probability[plane])
@@ -111,3 +116,13 @@ def _prepared(
             "limit is 4096 x 4096. Choose a coarser one, or leave it unset."
         )
     return Prepared.of(picture, field, zoom, BRIGHT[settings.vessels]), field
+
+
+def _network_probability(model: VesselModel, prepared: Prepared, *, crf: bool) -> Array:
+    # A large photograph takes about as long to decode as a second pass does.
+    twice, values = prepared.framing.shrinks, prepared.values
+    probability = model.predictor.probability(values, crf=crf, twice=twice)
+    if np.count_nonzero(probability > 0.5) < _NEARLY_NOTHING * np.count_nonzero(prepared.field):
+        # The network rejects lines that are crisper than any lens gives, as in a drawing.
+        probability = model.predictor.probability(cv2.GaussianBlur(values, (0, 0), 1.3), crf=crf)
+    return np.asarray(probability * textured(prepared))

@@ -7,7 +7,6 @@ from napari_pathseg.core.settings import ImageSettings, Settings, setting
 
 VESSELS_KIND = "vessels"
 MEASUREMENTS_KIND = "vessel measurements"
-VESSEL_COLOUR = "#00e5ff"
 FINE_TUNING_STEPS = 1000
 FULL_STEPS = 20_000
 #: Whether the vessels are bright, for each value of the ``vessels`` setting.
@@ -36,8 +35,8 @@ class VesselSettings(ImageSettings):
     vessels: Literal["auto", "dark", "bright"] = setting(
         "auto",
         "Vessels are",
-        "Dark as in a photograph, or bright as in an angiogram. Auto works it out for a grey "
-        "picture, and takes them to be dark in a colour one.",
+        "Dark as in a photograph, or bright as in an angiogram. Auto works it out, except in a "
+        "red picture, where they are dark.",
         advanced=True,
     )
 

@@ -6,7 +6,6 @@ from napari.utils import DirectLabelColormap
 
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.vessels.result import VesselResult
-from napari_pathseg.vessels.settings import VESSEL_COLOUR
 from napari_pathseg.vessels.tables import Tables
 
 
@@ -27,7 +26,7 @@ def result_specs(result: VesselResult, name: str) -> list[LayerSpec]:
             "labels",
             f"{name} vessels",
             result.labels.copy(),
-            style=mask_style(VESSEL_COLOUR, 0.45),
+            style=mask_style("white", 0.55),
         ),
     ]
 

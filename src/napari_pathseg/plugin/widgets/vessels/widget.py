@@ -79,9 +79,7 @@ class VesselWidget(ToolWidget):
             work.call = call
             name = canvas.name_of(self.viewer, work)
             canvas.show_result(self.viewer, work, result_specs(result, name))
-            self.status.setText(
-                f"Found the vessels of {name}." if result.mask.any() else "No vessels were found."
-            )
+            self.status.setText(_described(result, name))
             self._update()
 
         self.status.setText("Finding the vessels…")
@@ -267,3 +265,9 @@ class VesselWidget(ToolWidget):
 
 def _work_of(layer: Any) -> Work | None:
     return Work.of(layer, "image") or Work.of(layer, "mask")
+
+
+def _described(result: VesselResult, name: str) -> str:
+    found = f"Found the vessels of {name}." if result.mask.any() else "No vessels were found."
+    is_whole = result.fov_origin == "whole picture"
+    return found + " It shows no rim, so the whole picture is the field of view." * is_whole

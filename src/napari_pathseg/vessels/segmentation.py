@@ -27,8 +27,7 @@ from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.settings import BRIGHT, VesselSettings
 from napari_pathseg.vessels.texture import is_blank, textured
 
-# Vessels cover about a tenth of a retina.
-_NEARLY_NOTHING = 0.01
+_SURE, _NEARLY_NOTHING = 0.9, 0.005
 
 
 @keywords_from(VesselSettings)
@@ -119,10 +118,20 @@ def _prepared(
 
 
 def _network_probability(model: VesselModel, prepared: Prepared, *, crf: bool) -> Array:
-    # A large photograph takes about as long to decode as a second pass does.
-    twice, values = prepared.framing.shrinks, prepared.values
-    probability = model.predictor.probability(values, crf=crf, twice=twice)
-    if np.count_nonzero(probability > 0.5) < _NEARLY_NOTHING * np.count_nonzero(prepared.field):
-        # The network rejects lines that are crisper than any lens gives, as in a drawing.
-        probability = model.predictor.probability(cv2.GaussianBlur(values, (0, 0), 1.3), crf=crf)
-    return np.asarray(probability * textured(prepared))
+    is_textured = textured(prepared)
+
+    def predicted(values: Array) -> Array:
+        # A large photograph takes about as long to decode as a second pass does.
+        twice = prepared.framing.shrinks
+        return np.asarray(model.predictor.probability(values, crf=crf, twice=twice) * is_textured)
+
+    def sure_share(probability: Array) -> float:
+        return float(np.count_nonzero(probability > _SURE) / prepared.field.size)
+
+    probability = predicted(prepared.values)
+    if sure_share(probability) >= _NEARLY_NOTHING:
+        return probability
+    # The network rejects lines that are crisper than any lens gives, as in a drawing.
+    return max(
+        probability, predicted(cv2.GaussianBlur(prepared.values, (0, 0), 1.3)), key=sure_share
+    )

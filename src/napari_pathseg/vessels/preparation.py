@@ -37,7 +37,7 @@ class Framing:
 
     @property
     def shrinks(self) -> bool:
-        return self.size[0] < self.window[0].stop - self.window[0].start
+        return bool(self.size[0] < self.window[0].stop - self.window[0].start)
 
     def cut(self, values: Array, enlarging: int = cv2.INTER_CUBIC) -> Array:
         """Image-sized `values` at the working scale."""

@@ -1,10 +1,11 @@
 """Image files."""
 
 import gzip
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -20,6 +21,7 @@ from napari_pathseg.io.tiff import read_tiff
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs", ".qptiff")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".ppm", ".ppm.gz", ".pgm", ".webp")
 IMAGE_SUFFIXES = _TIFF_SUFFIXES + _PICTURE_SUFFIXES
+_MOST_UNPACKED_BYTES = 2**30
 _GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
 
 
@@ -66,6 +68,13 @@ def is_tiff(file: Path) -> bool:
 @contextmanager
 def open_picture(file: Path) -> Iterator[PIL.Image.Image]:
     """STARE, for one, compresses its pictures with gzip."""
-    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
-    with decoding(file), opener(file, "rb") as stream, PIL.Image.open(stream) as picture:
+    with decoding(file), _stream(file) as stream, PIL.Image.open(stream) as picture:
         yield picture
+
+
+def _stream(file: Path) -> BinaryIO:
+    if file.suffix.lower() != ".gz":
+        return file.open("rb")
+    # Pillow stops reading at the size on disk, which is that of the compressed file.
+    with gzip.open(file) as compressed:
+        return io.BytesIO(compressed.read(_MOST_UNPACKED_BYTES))

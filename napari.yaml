@@ -10,6 +10,15 @@ contributions:
     - id: napari-pathseg.read_selftrain
       title: Open saved self-training work
       python_name: napari_pathseg.plugin.readers:get_selftrain_reader
+    - id: napari-pathseg.mitosis
+      title: Mitosis detection
+      python_name: napari_pathseg.plugin.widgets.mitosis.widget:MitosisWidget
+    - id: napari-pathseg.read_mitosis
+      title: Open a saved mitosis review, or mitosis labels
+      python_name: napari_pathseg.plugin.readers:get_mitosis_reader
+    - id: napari-pathseg.open_points
+      title: Open points from CSV or JSON…
+      python_name: napari_pathseg.plugin.widgets.mitosis.files:ask_to_open_points
     - id: napari-pathseg.vessels
       title: Retinal vessels
       python_name: napari_pathseg.plugin.widgets.vessels.widget:VesselWidget
@@ -34,6 +43,8 @@ contributions:
   widgets:
     - command: napari-pathseg.selftrain
       display_name: Self-training segmentation
+    - command: napari-pathseg.mitosis
+      display_name: Mitosis detection
     - command: napari-pathseg.vessels
       display_name: Retinal vessels
     - command: napari-pathseg.evaluator
@@ -41,6 +52,9 @@ contributions:
   readers:
     - command: napari-pathseg.read_selftrain
       filename_patterns: ["*.selftrain.pathseg"]
+      accepts_directories: false
+    - command: napari-pathseg.read_mitosis
+      filename_patterns: ["*.mitosis.pathseg", "*_mitosis.csv"]
       accepts_directories: false
     - command: napari-pathseg.read_vessels
       filename_patterns:
@@ -70,7 +84,9 @@ contributions:
   menus:
     napari/file/io_utilities:
       - command: napari-pathseg.open_fundus
+      - command: napari-pathseg.open_points
     napari/layers/measure:
+      - command: napari-pathseg.mitosis
       - command: napari-pathseg.evaluator
     napari/layers/segment:
       - command: napari-pathseg.selftrain

@@ -4,12 +4,17 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import evaluator, selftrain, vessel_training, vessels
+from benchmarks import evaluator, mitosis, mitosis_speed, selftrain, vessel_training, vessels
 
 SECTIONS = {
     "selftrain-accuracy": selftrain.accuracy,
     "selftrain-suggestions": selftrain.suggestions,
     "selftrain-speed": selftrain.speed,
+    "mitosis-accuracy": mitosis.accuracy,
+    "mitosis-candidates": mitosis.candidates,
+    "mitosis-other-labs": mitosis.other_laboratories,
+    "mitosis-robustness": mitosis.robustness,
+    "mitosis-speed": mitosis_speed.speed,
     "vessels-accuracy": vessels.accuracy,
     "vessels-robustness": vessels.robustness,
     "vessels-speed": vessels.speed,

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
         ("import napari_pathseg.plugin.readers", {"numpy", "torch"}),
         ("import napari_pathseg as ps; ps.self_train; ps.load", {"napari", "qtpy", "torch"}),
         ("import napari_pathseg.plugin.widgets.selftrain.widget", {"torch"}),
+        ("import napari_pathseg.plugin.widgets.mitosis.widget", {"torch"}),
         ("import napari_pathseg.plugin.widgets.vessels.widget", {"torch", "skan"}),
         ("import napari_pathseg.plugin.widgets.evaluator.widget", {"torch", "matplotlib.figure"}),
     ],

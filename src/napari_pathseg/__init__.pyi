@@ -14,6 +14,11 @@ from .metrics.instances import evaluate_instances
 from .metrics.report import Report
 from .metrics.results import ClusterScores, DetectionScores, InstanceScores, SegmentationScores
 from .metrics.segmentation import evaluate_segmentation
+from .mitosis.detection import detect_mitoses
+from .mitosis.hotspot import Hotspot
+from .mitosis.model import MitosisModel
+from .mitosis.result import MitosisResult
+from .mitosis.training import train_mitosis
 from .plugin.show import show
 from .selftrain.model import SelfTrainModel
 from .selftrain.result import SelfTrainResult, SelfTrainResults
@@ -30,9 +35,12 @@ __all__ = [
     "Cancelled",
     "ClusterScores",
     "DetectionScores",
+    "Hotspot",
     "Image",
     "InputError",
     "InstanceScores",
+    "MitosisModel",
+    "MitosisResult",
     "Monitor",
     "Report",
     "SegmentationScores",
@@ -46,6 +54,7 @@ __all__ = [
     "as_image",
     "background_variance",
     "dense_crf",
+    "detect_mitoses",
     "evaluate_clusters",
     "evaluate_detections",
     "evaluate_folders",
@@ -60,6 +69,7 @@ __all__ = [
     "segment_vessels",
     "self_train",
     "show",
+    "train_mitosis",
     "train_vessels",
     "watching",
 ]

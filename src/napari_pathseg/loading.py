@@ -7,10 +7,12 @@ from typing import Any
 from napari_pathseg.core import container
 from napari_pathseg.core.types import PathLike
 from napari_pathseg.metrics.settings import SCORES_KIND
+from napari_pathseg.mitosis.model import MitosisModel
+from napari_pathseg.mitosis.settings import MITOSIS_KIND
 from napari_pathseg.nn import weights
 from napari_pathseg.selftrain.model import MODEL_KIND, SelfTrainModel
 from napari_pathseg.selftrain.storage import RESULT_KIND, results_from_tree
-from napari_pathseg.vessels.model import read_model
+from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import result_from_tree
 from napari_pathseg.vessels.settings import MEASUREMENTS_KIND, VESSELS_KIND
 
@@ -28,10 +30,17 @@ def _measurements(tree: Any, file: Path) -> Any:
     return from_tree(tree, file)
 
 
+def _mitoses(tree: Any, file: Path) -> Any:
+    from napari_pathseg.mitosis.result import result_from_tree
+
+    return result_from_tree(tree, file)
+
+
 _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
     MODEL_KIND: lambda tree, file: SelfTrainModel.from_tree(tree),
     SCORES_KIND: _scores,
     RESULT_KIND: results_from_tree,
+    MITOSIS_KIND: _mitoses,
     VESSELS_KIND: result_from_tree,
     MEASUREMENTS_KIND: _measurements,
 }
@@ -40,7 +49,8 @@ _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
 def load(path: PathLike) -> Any:
     """Open what a result's or a model's ``save`` wrote. Loading never runs code from the file."""
     if str(path).endswith(weights.SUFFIX):
-        return read_model(path)
+        is_mitosis = weights.task_of(path) == MitosisModel.task
+        return (MitosisModel if is_mitosis else VesselModel).read(path)
     return container.read(path, _BUILDERS)
 
 

@@ -14,7 +14,8 @@ from fundus import dice, eye
 
 import napari_pathseg as ps
 from napari_pathseg.nn import devices, weights
-from napari_pathseg.vessels.model import BUNDLED, read_model
+
+BUNDLED = ps.VesselModel.bundled_file()
 
 EYE = eye()
 METHODS = pytest.mark.parametrize("method", ["network", "hessian"])
@@ -121,7 +122,7 @@ def test_a_region_or_a_partial_field_keeps_the_scale(found):
 @pytest.mark.skipif(devices.precision() == torch.float32, reason="float32 is all there is")
 def test_float32_agrees_with_the_processors_own_precision(found, monkeypatch):
     monkeypatch.setattr(devices, "precision", lambda: torch.float32)
-    assert dice(ps.segment_vessels(EYE.image, model=read_model(BUNDLED)).mask, found.mask) > 0.99
+    assert dice(ps.segment_vessels(EYE.image, model=ps.load(BUNDLED)).mask, found.mask) > 0.99
 
 
 def test_the_crf_can_be_turned_off(found):
@@ -174,7 +175,7 @@ def test_the_evaluator_takes_a_result(found):
         (EYE.image, {"region": (0, 0, 9, 9)}, "outside the field"),
         (EYE.image, {"method": "frangi"}, "network, hessian"),
         (EYE.image, {"method": "hessian", "model": BUNDLED}, "no model"),
-        (EYE.image, {"model": 3}, "not a vessel model"),
+        (EYE.image, {"model": 3}, "not a model for vessels"),
         (EYE.image, {"resolution_um": 5}, "pixel size"),
     ],
 )
@@ -190,7 +191,7 @@ def test_bad_input(image, options, message):
         (lambda path: safetensors.numpy.save_file({"a": np.ones(1)}, path), "task outside"),
         (lambda path: path.write_bytes(BUNDLED.read_bytes()[:9000]), "damaged"),
         (lambda path: torch.save({"a": torch.ones(1)}, path), "damaged"),
-        (lambda path: ps.VesselModel({"a": np.ones(1)}, True, {}).save(path), "do not fit"),
+        (lambda path: ps.VesselModel({"a": np.ones(1)}, {}, True).save(path), "do not fit"),
     ],
 )
 def test_weights_that_are_not_for_vessels(write, message, tmp_path):

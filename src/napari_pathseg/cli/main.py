@@ -10,6 +10,7 @@ from typing import Any
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import Settings, specs
 from napari_pathseg.metrics.settings import KINDS, SETTINGS
+from napari_pathseg.mitosis.settings import MitosisSettings, MitosisTrainingSettings
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.vessels.settings import VesselSettings, VesselTrainingSettings
 
@@ -57,6 +58,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_settings(selftrain, SelfTrainSettings)
 
+    mitosis = command("mitosis", "Find and count the mitoses in H&E fields or slides.")
+    _add_batch(mitosis)
+    _add_weights(mitosis, "Weights to use in place of the bundled ones.")
+    _add_settings(mitosis, MitosisSettings)
+
     vessels = command("vessels", "Find and measure the vessels in fundus photographs.")
     _add_batch(vessels)
     _add_weights(vessels, "Weights to use in place of the bundled ones.")
@@ -74,18 +80,31 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     networks = parser.add_subparsers(dest="network", required=True, metavar="NETWORK")
-    summary = "Fine-tune the vessel model, or train one. Run it again to resume after a stop."
-    vessels = networks.add_parser("vessels", help=summary, description=summary)
-    vessels.add_argument("images", nargs="+", metavar="IMAGE", help="Files, folders or globs.")
+
+    def network(name: str, inputs: str, settings: type[Settings]) -> argparse.ArgumentParser:
+        summary = f"Fine-tune the {name} model, or train one. Run it again to resume after a stop."
+        own = networks.add_parser(name, help=summary, description=summary)
+        own.add_argument("images", nargs="+", metavar="IMAGE", help=inputs)
+        own.add_argument(
+            "--out", type=Path, required=True, metavar="FILE", help="The *.safetensors to write."
+        )
+        own.add_argument("--overwrite", action="store_true", help="Replace an earlier one.")
+        _add_weights(own, "Weights to start from in place of the bundled ones.")
+        _add_settings(own, settings)
+        return own
+
+    inputs = "Fields, or saved reviews (*.mitosis.pathseg): files, folders or globs."
+    mitosis = network("mitosis", inputs, MitosisTrainingSettings)
+    mitosis.add_argument(
+        "--points", metavar="PATH", help="Label files, paired by name. Default: beside the fields."
+    )
+    mitosis.add_argument(
+        "--resnet18", type=Path, metavar="FILE", help="ImageNet weights, for --from-scratch."
+    )
+    vessels = network("vessels", "Files, folders or globs.", VesselTrainingSettings)
     vessels.add_argument(
         "--masks", nargs="+", required=True, metavar="PATH", help="The same, paired by name."
     )
-    vessels.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="The *.safetensors file to write."
-    )
-    vessels.add_argument("--overwrite", action="store_true", help="Replace an earlier one.")
-    _add_weights(vessels, "Weights to start from in place of the bundled ones.")
-    _add_settings(vessels, VesselTrainingSettings)
 
 
 def _add_weights(parser: argparse.ArgumentParser, summary: str) -> None:

@@ -16,7 +16,7 @@ from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.fundus_sets import role_of
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.metrics.file_pairs import files_by_name, image_name
-from napari_pathseg.vessels.model import as_model
+from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
 from napari_pathseg.vessels.settings import VesselSettings
@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
     files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
     files = [file for file in files if file not in fields.values() and not role_of(file)]
     batch = Batch(files, options.out, OUTPUTS, "vessels.csv", options.overwrite)
-    model = as_model(options.model) if options.model else None
+    model = VesselModel.of(options.model) if options.model else None
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
         fov = fields.get(image_name(file).casefold())

@@ -68,8 +68,8 @@ class Grid:
         return slice(top, bottom + 1), slice(left, right + 1)
 
 
-def resample(values: Array, source: Grid, target: Grid) -> Array:
-    """Interpolate one float32 plane linearly. Past the source's edge, the edge continues."""
+def resample(values: Array, source: Grid, target: Grid, *, fill: int | None = None) -> Array:
+    """Interpolate a picture linearly. Past its edge lies `fill`, or else the edge continues."""
     if source == target:
         return values
     row, column = source.to_indices(np.array(target.origin))
@@ -79,5 +79,6 @@ def resample(values: Array, source: Grid, target: Grid) -> Array:
         np.array([[ratio, 0, column], [0, ratio, row]]),
         target.shape[::-1],
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
+        borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
+        borderValue=(fill or 0,) * 4,
     )

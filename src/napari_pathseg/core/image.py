@@ -17,6 +17,8 @@ from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 #: Limits, far above any real slide, that make a damaged header fail at once.
 LONGEST_SIDE = 1_000_000
 MOST_CHANNELS = 256
+#: Scanners of one nominal magnification differ by this share; resampling for that only blurs.
+SAME_SIZE = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +101,11 @@ class Image:
         # A level's size was rounded, so the ratio of sizes only approximates a whole factor.
         whole = round(length / level_length)
         return float(whole) if abs(length / whole - level_length) < 1 else length / level_length
+
+    def level_for(self, step: float) -> int:
+        """The coarsest level that is at least as fine as `step`."""
+        levels = range(len(self.levels))
+        return max((n for n in levels if self.level_step(n) <= step * (1 + SAME_SIZE)), default=0)
 
     def read(self, plane: Plane, window: Window, level: int = 0) -> Array:
         """Stored values as rows x columns x channels."""

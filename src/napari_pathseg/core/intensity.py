@@ -56,6 +56,12 @@ class IntensityRange:
         scaled /= 255 if self.eight_bit else self.high - self.low
         return scaled
 
+    def as_bytes(self, values: Array) -> Array:
+        """`values` as uint8."""
+        if values.dtype == np.uint8:
+            return values
+        return np.asarray(np.rint(self.scaled(values) * 255).clip(0, 255).astype(np.uint8))
+
 
 def _rounding_error(values: Array, white: float) -> float:
     """How far the values are from 256 equal steps up to `white`, in steps."""

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
-from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind
 from napari_pathseg.core.shapes import layer_outlines
 from napari_pathseg.core.types import Array, Window
@@ -18,6 +17,16 @@ _FORMS = (
     "Give a box as (top, left, bottom, right) or as two slices, polygons as N x 2 arrays of "
     "(row, column), Shapely geometries, or a Shapes layer."
 )
+
+
+class Picture(Protocol):
+    """An image, or what a saved result remembers of one."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    @property
+    def placement(self) -> Placement | None: ...
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Region:
     outline: str | None = None
 
     @classmethod
-    def of(cls, region: Any, image: Image) -> "Region":
+    def of(cls, region: Any, image: Picture) -> "Region":
         """Interpret the ``region`` keyword, clipped to the image. ``None`` is all of it."""
         rows, columns = image.size
         if region is None:
@@ -55,12 +64,26 @@ class Region:
     def window(self) -> Window:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    @property
+    def geometry(self) -> Any:
+        """As a Shapely geometry."""
+        import shapely
+
+        box = shapely.box(*np.array([self.top, self.left, self.bottom, self.right]) - 0.5)
+        return shapely.from_wkt(self.outline) & box if self.outline else box
+
+    def touches(self, grid: Grid) -> bool:
+        """Whether any of it lies under `grid`."""
+        import shapely
+
+        corners = grid.to_pixels(np.array([(0, 0), grid.shape]) - 0.5)
+        return bool(self.geometry.intersects(shapely.box(*corners.flat)))
+
     def polygons(self) -> list[Array]:
         """Outlines, N x 2, whose union is the region."""
         import shapely
 
-        edges = np.array([self.top, self.left, self.bottom, self.right]) - 0.5
-        whole = shapely.from_wkt(self.outline) if self.outline else shapely.box(*edges)
+        whole = shapely.from_wkt(self.outline) if self.outline else self.geometry
         parts = [part for part in shapely.get_parts(whole) if part.area]
         if any(part.interiors for part in parts):
             parts = shapely.get_parts(shapely.constrained_delaunay_triangles(whole))
@@ -86,7 +109,7 @@ class Region:
         return self.contains(rows[:, np.newaxis], columns)
 
 
-def _parse(region: Any, image: Image) -> tuple[int, int, int, int, str | None]:
+def _parse(region: Any, image: Picture) -> tuple[int, int, int, int, str | None]:
     if isinstance(region, Region):
         return region.top, region.left, region.bottom, region.right, region.outline
     if layer_kind(region) == "Shapes":
@@ -115,7 +138,7 @@ def _outlined(parts: Sequence[Any]) -> tuple[int, int, int, int, str]:
     return math.ceil(top), math.ceil(left), *last, outline.wkt
 
 
-def _layer_polygons(layer: Any, image: Image) -> list[Array]:
+def _layer_polygons(layer: Any, image: Picture) -> list[Array]:
     own = Placement.of(layer).of_axes([-2, -1])
     matrix = own.into(image.placement.of_axes([-2, -1]) if image.placement else own)
     return list(layer_outlines(layer, matrix).values())

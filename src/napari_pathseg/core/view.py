@@ -10,15 +10,13 @@ import numpy as np
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid, resample
-from napari_pathseg.core.image import Image
+from napari_pathseg.core.image import SAME_SIZE, Image
 from napari_pathseg.core.intensity import IntensityRange
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.types import Array, Plane, Window
 
-# Scanners of one nominal magnification differ by a little; resampling for that only blurs.
-_SAME_SIZE = 0.02
 _MOST_ENLARGEMENT = 8
 
 
@@ -66,7 +64,7 @@ class View:
         target = self.grid.crop(window)
         if self.step == 1:
             return self._scaled(self.image.read(plane, Grid(self.image.size).support(target)))
-        level = self._level()
+        level = self.image.level_for(self.step)
         shrink = max(int(self.step / self.image.level_step(level) + 1e-6), 1)
         values = np.empty((*target.shape, len(self.channels or range(self.image.n_channels))), "f4")
         # In pieces, since the source of one window may be far larger than memory.
@@ -75,15 +73,6 @@ class View:
             report("Reading", done / len(pieces))
             values[piece] = self._resampled(plane, target.crop(piece), level, shrink)
         return values
-
-    def _level(self) -> int:
-        """The coarsest level that is at least as fine as the working grid."""
-        fine_enough = [
-            level
-            for level in range(len(self.image.levels))
-            if self.image.level_step(level) <= self.step * (1 + _SAME_SIZE)
-        ]
-        return max(fine_enough, default=0)
 
     def _resampled(self, plane: Plane, target: Grid, level: int, shrink: int) -> Array:
         """Average blocks of `shrink` pixels of a level, then interpolate what remains."""
@@ -130,4 +119,4 @@ def working_step(
             f"The image has {image.pixel_size_um:g} µm per pixel, far too coarse to run at "
             f"{resolution_um:g}. Check the pixel size (pixel_size_um)."
         )
-    return 1.0 if abs(ratio - 1) <= _SAME_SIZE else ratio
+    return 1.0 if abs(ratio - 1) <= SAME_SIZE else ratio

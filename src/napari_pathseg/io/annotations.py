@@ -15,7 +15,8 @@ from napari_pathseg.core.files import existing_file
 from napari_pathseg.core.placement import transformed
 from napari_pathseg.core.shapes import pixels_inside, trace_labels
 from napari_pathseg.core.types import Array, PathLike, Window
-from napari_pathseg.io.geojson import Annotation, read_geojson, write_geojson
+from napari_pathseg.io.geojson import Annotation, geojson_items, json_content, write_geojson
+from napari_pathseg.io.point_files import CSV_SUFFIX, is_coco, midog_points, read_csv_points
 
 ANNOTATION_SUFFIXES = (".geojson", ".json")
 
@@ -156,6 +157,21 @@ class Annotations:
         write_geojson(path, self.items)
 
 
-def read_annotations(path: PathLike) -> Annotations:
-    """Read QuPath's GeoJSON, old or new: a collection, a list, one feature or a bare geometry."""
-    return Annotations(read_geojson(existing_file(path)))
+def read_annotations(
+    path: PathLike, *, order: str | None = None, image: str | None = None
+) -> Annotations:
+    """Read QuPath's GeoJSON, old or new, or points from a CSV file or MIDOG's JSON.
+
+    Parameters
+    ----------
+    order
+        ``"x,y"`` or ``"row,column"``, for a CSV file that does not say. It is never guessed.
+    image
+        The name of an image, for a file that labels several.
+    """
+    file = existing_file(path)
+    if file.suffix.lower() == CSV_SUFFIX:
+        return Annotations(read_csv_points(file, order, image))
+    with json_content(file) as content:
+        items = midog_points(file, content, image) if is_coco(content) else geojson_items(content)
+        return Annotations(tuple(items))

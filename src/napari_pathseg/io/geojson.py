@@ -1,8 +1,9 @@
 """QuPath's GeoJSON. Its coordinates are x, y from the image's corner, not pixel centres."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +31,23 @@ class Annotation:
     colour: str = ""
     #: Its value in a label array, if it has one.
     value: int | None = None
+    #: Figures to show beside it in QuPath.
+    measurements: Mapping[str, float] = field(default_factory=dict, compare=False)
 
     @property
     def is_points(self) -> bool:
         return self.geometry.geom_type in ("Point", "MultiPoint")
 
 
-def read_geojson(file: Path) -> tuple[Annotation, ...]:
+@contextmanager
+def json_content(file: Path) -> Iterator[Any]:
+    """Whatever goes wrong in making sense of the content is reported as a problem with `file`."""
     if file.stat().st_size > _MOST_BYTES:
         raise InputError(f"{file.name} is larger than the limit of 2 GiB. Export it in parts.")
     try:
-        return tuple(_annotations(json.loads(file.read_bytes())))
+        yield json.loads(file.read_bytes())
+    except InputError:
+        raise
     except (
         AttributeError,
         LookupError,
@@ -57,12 +64,12 @@ def read_geojson(file: Path) -> tuple[Annotation, ...]:
         ) from error
 
 
-def _annotations(content: Any) -> Iterator[Annotation]:
+def geojson_items(content: Any) -> Iterator[Annotation]:
     if isinstance(content, list):
         for each in content:
-            yield from _annotations(each)
+            yield from geojson_items(each)
     elif content["type"].lower() == "featurecollection":
-        yield from _annotations(content["features"])
+        yield from geojson_items(content["features"])
     elif content["type"].lower() != "feature":
         yield Annotation(_geometry(content))
     elif content["geometry"]:
@@ -120,7 +127,7 @@ def _feature(item: Annotation) -> dict[str, Any]:
     )
     if item.name:
         properties["name"] = item.name
-    if item.value is not None:
-        properties["measurements"] = {_VALUE: item.value}
+    if figures := {**item.measurements, **({} if item.value is None else {_VALUE: item.value})}:
+        properties["measurements"] = figures
     geometry = shapely.transform(item.geometry, lambda points: points[:, ::-1] + 0.5)
     return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}

@@ -9,7 +9,10 @@ from napari_pathseg.core.types import PathLike
 
 
 def list_files(
-    sources: Sequence[PathLike], suffixes: tuple[str, ...], skip: tuple[str, ...] = ()
+    sources: Sequence[PathLike],
+    suffixes: tuple[str, ...],
+    skip: tuple[str, ...] = (),
+    what: str = "image",
 ) -> list[Path]:
     """Files, and those of folders and globs that end in `suffixes` but not in `skip`, each once."""
     found: dict[Path, Path] = {}
@@ -29,8 +32,8 @@ def list_files(
             ]
         if not files:
             raise InputError(
-                f"No image was found at {source}. Check the path, and that the names end in one of "
-                f"{' '.join(suffixes)}."
+                f"No {what} was found at {source}. Check the path, and that the names end in one "
+                f"of {' '.join(suffixes)}."
             )
         for file in files:
             found.setdefault(file.resolve(), file)

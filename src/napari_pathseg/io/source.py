@@ -43,6 +43,11 @@ class Source:
             image,
         )
 
+    @property
+    def size(self) -> tuple[int, int]:
+        rows, columns = self.shape[-2:]
+        return rows, columns
+
     def to_tree(self, saved_as: Path) -> dict[str, Any]:
         """What to save: a link to the image's file or, if no file has these pixels, the pixels."""
         tree = {name: value for name, value in vars(self).items() if name != "image"}

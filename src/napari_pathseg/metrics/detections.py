@@ -118,7 +118,10 @@ def _operand(source: Any, name: str) -> Operand:
 
 def _coordinates(given: Operand, name: str) -> Array:
     if given.annotations is not None:
-        centres = shapely.get_coordinates(shapely.centroid(given.annotations.shapes))
+        outlines = zip(given.annotations.shapes, given.annotations.classes, strict=True)
+        # In QuPath, a class that ends in a star marks a frame, such as a hotspot.
+        objects = [shape for shape, name in outlines if not name.endswith("*")]
+        centres = shapely.get_coordinates(shapely.centroid(objects))
         return np.vstack([given.annotations.points, centres])
     if given.points is None:
         labels = in_memory(given.array)

@@ -18,6 +18,7 @@ from napari_pathseg.io.files import read_image
 from napari_pathseg.io.geojson import Annotation, repaired
 from napari_pathseg.io.inputs import source_image, unproxied
 from napari_pathseg.io.masks import from_colours, is_grey, open_mask
+from napari_pathseg.io.point_files import CSV_SUFFIX
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ def _opened(source: Any, name: str) -> Operand:
 
 
 def _from_file(path: Path, name: str) -> Operand:
-    if path.suffix.lower() in ANNOTATION_SUFFIXES:
+    if path.suffix.lower() in (*ANNOTATION_SUFFIXES, CSV_SUFFIX):
         return Operand(annotations=read_annotations(path))
     if name != "probability":
         mask = open_mask(path)

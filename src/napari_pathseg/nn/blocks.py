@@ -1,8 +1,11 @@
 """Residual blocks."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -28,6 +31,14 @@ class ResidualBlock(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         changed: Tensor = self.second(self.first(values).relu_())
         return (changed.add_(values) if self.residual else changed).relu_()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw a network's first weights without disturbing the caller's random numbers."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def folded(network: _Network) -> _Network:

@@ -3,8 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,20 +11,13 @@ from torch import Tensor, nn
 from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.progress import report
 from napari_pathseg.nn import weights
+from napari_pathseg.nn.checkpoints import Checkpoint
 from napari_pathseg.nn.optimiser import Optimiser
 from napari_pathseg.nn.tensors import to_arrays, to_tensors
 
 _TASK = "training checkpoint"
 _SECONDS_BETWEEN_SAVES = 60
 _WARM_UP = 0.03
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """Where a run keeps its state. `run` identifies the data and settings that it belongs to."""
-
-    path: Path
-    run: str
 
 
 def fit(
@@ -43,7 +34,7 @@ def fit(
 
     If a step's batch depends only on its number, a resumed run ends as an unbroken one would.
     """
-    parameters = list(network.parameters())
+    parameters = [each for each in network.parameters() if each.requires_grad]
     optimiser = Optimiser(parameters)
     losses = _restore(checkpoint, network, optimiser) if checkpoint else []
     notify = on_loss or (lambda step, loss: None)
@@ -96,7 +87,7 @@ def _restore(checkpoint: Checkpoint, network: nn.Module, optimiser: Optimiser) -
     arrays, details = weights.read(checkpoint.path, _TASK)
     if details["run"] != checkpoint.run:
         raise InputError(
-            f"{checkpoint.path} is an unfinished training with other images, masks or settings. "
+            f"{checkpoint.path} is an unfinished training with other images, labels or settings. "
             "Go back to those to resume it, or delete it or choose another name to start afresh."
         )
     network.load_state_dict(to_tensors(arrays, "network."))

@@ -31,11 +31,21 @@ def write(path: PathLike, task: str, arrays: Mapping[str, Array], details: Any) 
         scratch.write_bytes(safetensors.numpy.save(dict(arrays), {_KEY: json.dumps(header)}))
 
 
+def task_of(path: PathLike) -> str:
+    file = existing_file(path)
+    with checking(file), safetensors.safe_open(file, "numpy") as opened:
+        return str(_header(opened).get("task"))
+
+
+def _header(opened: Any) -> Any:
+    return json.loads((opened.metadata() or {}).get(_KEY, "{}"))
+
+
 def read(path: PathLike, task: str) -> tuple[dict[str, Array], Any]:
     """The arrays and details of a file that was written for `task`."""
     file = existing_file(path)
     with checking(file), safetensors.safe_open(file, "numpy") as opened:
-        header = json.loads((opened.metadata() or {}).get(_KEY, "{}"))
+        header = _header(opened)
         if header.get("task") != task:
             found = repr(header["task"]) if header else "a task outside napari-pathseg"
             raise InputError(

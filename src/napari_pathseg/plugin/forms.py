@@ -4,7 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from magicgui.types import FileDialogMode
-from magicgui.widgets import CheckBox, ComboBox, FileEdit, FloatSpinBox, PushButton, Select
+from magicgui.widgets import (
+    CheckBox,
+    ComboBox,
+    FileEdit,
+    FloatSlider,
+    FloatSpinBox,
+    PushButton,
+    Select,
+)
 from psygnal import Signal
 
 from napari_pathseg.core.settings import Settings, Spec, specs
@@ -157,6 +165,13 @@ class PathField:
     @text.setter
     def text(self, text: str) -> None:
         self.control.line_edit.value = text
+
+
+def slider_like(box: Any) -> Any:
+    """A slider in hundredths, in place of a setting's spin box."""
+    slider: Any = FloatSlider(value=box.value, min=box.min, max=box.max, step=0.01, label=box.label)
+    slider.tooltip = box.tooltip
+    return slider
 
 
 def button(text: str, tooltip: str, action: Callable[[], None]) -> Any:

@@ -57,6 +57,13 @@ def place(layer: Any, placement: Placement) -> None:
             setattr(layer, name, value)
 
 
+def follow_image(viewer: Any, work: Any, placement: Placement) -> None:
+    """Move the layers that the plugin placed to where their image now lies."""
+    for layer, link in links.linked(viewer.layers, work):
+        if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
+            place(layer, placement.on(link.grid))
+
+
 def image_specs(image: Image, name: str) -> list[LayerSpec]:
     """The layers that show an image: one, or one for each channel."""
 

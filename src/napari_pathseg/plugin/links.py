@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.io.source import Source
 
 KEY = "napari-pathseg"
 #: The roles of the layers that the user fills, as opposed to those that show a result.
@@ -77,3 +80,13 @@ class Work:
 
     def layer(self, viewer: Any, role: str) -> Any:
         return next(iter(self.layers(viewer, role)), None)
+
+    def name(self, viewer: Any) -> str:
+        image = self.layer(viewer, "image")
+        return "Image" if image is None else str(image.name)
+
+    def placement_of(self, viewer: Any, source: Source, channel_axis: int | None) -> Placement:
+        """Where the image lies now or, if it has gone, where a result's `source` lay."""
+        image = self.layer(viewer, "image")
+        now = image and as_image(image, channel_axis=channel_axis).placement
+        return now or source.placement or Placement.plain(len(source.shape), source.pixel_size_um)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 SELFTRAIN_SUFFIX = ".selftrain.pathseg"
 EVALUATION_SUFFIX = ".eval.pathseg"
+MITOSIS_SUFFIX = ".mitosis.pathseg"
 VESSELS_SUFFIX = ".vessels.pathseg"
 
 Paths: TypeAlias = str | list[str]
@@ -18,6 +19,10 @@ def get_selftrain_reader(path: Paths) -> Reader:
 
 def get_evaluation_reader(path: Paths) -> Reader:
     return _reader("evaluator.specs")
+
+
+def get_mitosis_reader(path: Paths) -> Reader:
+    return _reader("mitosis.files")
 
 
 def get_vessels_reader(path: Paths) -> Reader:

@@ -7,8 +7,10 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.results import Scores
+from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.widgets.evaluator.specs import error_specs, placement_of
+from napari_pathseg.plugin.widgets.mitosis import specs as mitosis_specs
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
 from napari_pathseg.plugin.widgets.vessels import specs as vessel_specs
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
@@ -28,7 +30,9 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     """
     import napari
 
-    if not isinstance(result, SelfTrainResult | SelfTrainResults | VesselResult | Scores):
+    if not isinstance(
+        result, SelfTrainResult | SelfTrainResults | MitosisResult | VesselResult | Scores
+    ):
         raise InputError(f"A {type(result).__name__} cannot be shown. Give a result.")
     viewer = viewer or napari.current_viewer()
     with_image = viewer is None
@@ -39,11 +43,11 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     added = []
     each: Any
     for each in result if isinstance(result, SelfTrainResults) else [result]:
-        source, is_vessels = each.source, isinstance(each, VesselResult)
+        source = each.source
         name = Path(source.path).stem if source.path else "Image"
         placement = source.placement or Placement.plain(len(source.shape))
         if like is not None:
-            settings = each.settings if is_vessels else each.model.settings
+            settings = each.model.settings if isinstance(each, SelfTrainResult) else each.settings
             image = as_image(like, channel_axis=settings.channel_axis)
             if image.shape != source.shape:
                 raise InputError(
@@ -52,11 +56,17 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
                 )
             name, placement = like.name, image.placement or placement
         specs = layers.image_specs(source.image, name) if with_image and source.image else []
-        specs += _vessel_specs(each, name) if is_vessels else result_specs(each, name)
+        specs += _specs(each, name)
         added += [layers.add(viewer, spec, placement) for spec in specs]
     return added
 
 
-def _vessel_specs(result: VesselResult, name: str) -> list[layers.LayerSpec]:
+def _specs(
+    result: SelfTrainResult | MitosisResult | VesselResult, name: str
+) -> list[layers.LayerSpec]:
+    if isinstance(result, SelfTrainResult):
+        return result_specs(result, name)
+    if isinstance(result, MitosisResult):
+        return mitosis_specs.result_specs(result, name)
     centrelines = vessel_specs.centreline_spec(Tables.of(result), result.fov.shape, name)
     return [*vessel_specs.result_specs(result, name), centrelines]

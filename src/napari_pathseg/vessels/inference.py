@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
 from napari_pathseg.nn import devices
-from napari_pathseg.nn.blocks import folded
-from napari_pathseg.nn.tensors import to_arrays, to_tensors
+from napari_pathseg.nn.blocks import folded, seeded
+from napari_pathseg.nn.tensors import load_arrays
 from napari_pathseg.vessels.crf import MeanField
 from napari_pathseg.vessels.network import STRIDE, VesselNetwork
 
@@ -25,9 +24,7 @@ class Parts(nn.Module):
 
     def __init__(self, *, residual: bool, seed: int = 0) -> None:
         super().__init__()
-        # Drawing the first weights must not disturb the caller's random numbers.
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.network, self.crf = VesselNetwork(residual=residual), MeanField()
         #: Added to the logits, without and with the CRF, so that the best threshold is 0.5.
         self.offsets = nn.Parameter(torch.zeros(2), requires_grad=False)
@@ -36,18 +33,8 @@ class Parts(nn.Module):
     @classmethod
     def of(cls, model: "VesselModel") -> "Parts":
         parts = cls(residual=model.residual)
-        try:
-            parts.load_state_dict(to_tensors(model.arrays))
-        except RuntimeError as error:
-            raise InputError("The weights do not fit the vessel network. Train again.") from error
+        load_arrays(parts, model.arrays)
         return parts
-
-    def arrays(self) -> dict[str, Array]:
-        """The kernels are kept in half precision, which halves the file and changes no mask."""
-        return {
-            name: values.astype(np.float16) if values.ndim == 4 else values
-            for name, values in to_arrays(self.state_dict()).items()
-        }
 
 
 class Predictor:

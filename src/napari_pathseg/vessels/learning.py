@@ -9,7 +9,8 @@ from torch import Tensor
 
 from napari_pathseg.core.progress import report
 from napari_pathseg.nn import devices
-from napari_pathseg.nn.training import Checkpoint, fit
+from napari_pathseg.nn.checkpoints import Checkpoint
+from napari_pathseg.nn.training import fit
 from napari_pathseg.vessels import losses
 from napari_pathseg.vessels.augmentation import Example, Patches
 from napari_pathseg.vessels.inference import Parts, Predictor, grey_levels

@@ -20,7 +20,7 @@ from napari_pathseg.io.source import Source
 from napari_pathseg.vessels.field import find_field
 from napari_pathseg.vessels.hessian import hessian_probability
 from napari_pathseg.vessels.masks import mask_on
-from napari_pathseg.vessels.model import VesselModel, as_model
+from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.pictures import read_picture, require_photograph
 from napari_pathseg.vessels.preparation import Framing, Prepared, working_zoom
 from napari_pathseg.vessels.result import VesselResult
@@ -72,7 +72,7 @@ def segment_vessels(
     require_photograph(opened)
     if settings.method == "hessian" and model is not None:
         raise InputError('The "hessian" method uses no model. Leave out one or the other.')
-    network = as_model(model) if settings.method == "network" else None
+    network = VesselModel.of(model) if settings.method == "network" else None
     given = None if fov is None else mask_on(opened, fov, "field of view")
     if given is not None and not given.any(axis=(-2, -1)).all():
         raise InputError("The field of view is empty. Mark the retina in it, or give none.")

@@ -1,18 +1,16 @@
 """Training a vessel model on the user's own images."""
 
 import dataclasses
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import PathLike
+from napari_pathseg.nn.checkpoints import Checkpoint
 from napari_pathseg.nn.runtime import import_torch
-from napari_pathseg.nn.weights import SUFFIX, require_suffix
 from napari_pathseg.vessels.examples import Examples
-from napari_pathseg.vessels.model import VesselModel, as_model
+from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.settings import FINE_TUNING_STEPS, FULL_STEPS, VesselTrainingSettings
 
 _FULL_RATE, _FINE_TUNING_RATE = 0.006, 0.001
@@ -55,7 +53,7 @@ def train_vessels(
         raise InputError("from_scratch would ignore the model to start from. Give only one.")
     if not (settings.residual or settings.from_scratch):
         raise InputError("A trained model keeps its residual links. Add from_scratch.")
-    start = None if settings.from_scratch else as_model(model)
+    start = None if settings.from_scratch else VesselModel.of(model)
     settings = dataclasses.replace(
         settings,
         steps=settings.steps or (FINE_TUNING_STEPS if start else FULL_STEPS),
@@ -66,24 +64,9 @@ def train_vessels(
     record = vars(settings) | {"images": len(examples), "started_from": start and start.fingerprint}
 
     import_torch()
-    from napari_pathseg.nn.training import Checkpoint
+    from napari_pathseg.nn.tensors import compact_arrays
     from napari_pathseg.vessels.learning import learn
 
-    run = hashlib.sha256(f"{record}{examples.fingerprint}".encode()).hexdigest()
-    kept = Checkpoint(Path(checkpoint).expanduser(), run) if checkpoint else None
+    kept = Checkpoint.at(checkpoint, record, examples.fingerprint)
     parts = learn(start, examples, settings, kept, on_loss)
-    return VesselModel(parts.arrays(), settings.residual, record)
-
-
-def checkpoint_of(path: Path) -> Path:
-    """Where `train_to_file` keeps its state until the model is written."""
-    return path.with_name(f"{path.name.removesuffix(SUFFIX)}.unfinished{SUFFIX}")
-
-
-def train_to_file(path: Path, images: Any, masks: Any, **keywords: Any) -> VesselModel:
-    """`train_vessels` and save. If it is stopped, the same call goes on from there."""
-    require_suffix(path)
-    model = train_vessels(images, masks, checkpoint=checkpoint_of(path), **keywords)
-    model.save(path)
-    checkpoint_of(path).unlink()
-    return model
+    return VesselModel(compact_arrays(parts), record, settings.residual)

@@ -94,11 +94,7 @@ class Canvas:
         layers.go_to(self._viewer, layer, place)
 
     def follow_image(self, work: Work) -> None:
-        """Move the layers that the plugin placed to where their image now lies."""
-        placement = self._placement(work)
-        for layer, link in links.linked(self._viewer.layers, work):
-            if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
-                layers.place(layer, placement.on(link.grid))
+        layers.follow_image(self._viewer, work, self._placement(work))
 
     def _placement(self, work: Work) -> Placement:
         image = self._inputs.image(work)

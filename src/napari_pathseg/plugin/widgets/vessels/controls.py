@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from magicgui.widgets import FloatSlider
 from qtpy.QtWidgets import QTabWidget
 
-from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button
+from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button, slider_like
 from napari_pathseg.plugin.tables import TableView
 from napari_pathseg.plugin.widgets.base import ToolWidget, row
+from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.vessels.settings import VesselSettings
 from napari_pathseg.vessels.tables import Tables
 
@@ -27,18 +27,16 @@ _UNITS = {"_um2": ", µm²", "_um": ", µm", "_px2": ", px²", "_px": ", px"}
 class Controls:
     """Fills a `ToolWidget`'s form. `actions` has a function for each button's text."""
 
-    def __init__(self, widget: ToolWidget, actions: Mapping[str, Callable[[], None]]) -> None:
-        self.image = LayerChoice("Image", "The fundus photograph or angiogram.")
+    def __init__(
+        self, widget: PerImageWidget[Any], actions: Mapping[str, Callable[[], None]]
+    ) -> None:
+        self.image = widget.image_choice
         self.fov = LayerChoice(
             "Field of view", "A mask of the retina, in place of the one found.", empty="automatic"
         )
         self.model = PathField("Model", "Your own weights.", "*.safetensors", empty="bundled")
         self.settings = SettingsForm(VesselSettings)
-        box = self.settings.controls["threshold"]
-        self.threshold: Any = FloatSlider(
-            value=box.value, min=box.min, max=box.max, step=0.01, label=box.label
-        )
-        self.threshold.tooltip = box.tooltip
+        self.threshold = slider_like(self.settings.controls["threshold"])
         self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
         self.summary, self.segments, self.tabs = TableView(), TableView(), QTabWidget()
         self.segments.setToolTip("Click a row to go there.")

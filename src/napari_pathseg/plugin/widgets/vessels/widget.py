@@ -4,7 +4,6 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from napari_pathseg.core.errors import InputError
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.operands import operand
@@ -12,39 +11,38 @@ from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
+from napari_pathseg.plugin.widgets.base import guarded
+from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.plugin.widgets.vessels import canvas
 from napari_pathseg.plugin.widgets.vessels.controls import Controls
 from napari_pathseg.plugin.widgets.vessels.specs import centreline_spec, result_specs
-from napari_pathseg.plugin.widgets.vessels.training import TrainingPanel
+from napari_pathseg.plugin.widgets.vessels.training import VesselTraining
 from napari_pathseg.plugin.widgets.vessels.work import Work
-from napari_pathseg.vessels.model import as_model
+from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
 from napari_pathseg.vessels.tables import Tables
 
 
-class VesselWidget(ToolWidget):
+class VesselWidget(PerImageWidget[Work]):
     """Press Run on a fundus photograph, and get its vessels and their measurements."""
 
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__(napari_viewer)
-        self.work: Work | None = None
+        super().__init__(napari_viewer, Work, "mask", "The fundus photograph or angiogram.")
         self.controls = controls = Controls(
             self,
             {
                 "Run": self.run,
-                "Paint": lambda: canvas.take_brush(self.viewer, self._current, "paint"),
-                "Erase": lambda: canvas.take_brush(self.viewer, self._current, "erase"),
+                "Paint": lambda: canvas.take_brush(self.viewer, self.current, "paint"),
+                "Erase": lambda: canvas.take_brush(self.viewer, self.current, "erase"),
                 "Clear edits": self.clear_edits,
                 "Save…": self.save,
                 "Export table…": self.export_table,
                 "Copy as Python": self.copy,
             },
         )
-        self.training = TrainingPanel(self, controls.model)
+        self.training = VesselTraining(self, controls.model)
         self._edit_timer = self.deferred(self._update)
-        controls.image.chosen.connect(self._on_image_picked)
         controls.fov.chosen.connect(self._on_field_chosen)
         controls.threshold.changed.connect(self._on_edit)
         controls.pixel_size.changed.connect(self._on_edit)
@@ -55,7 +53,7 @@ class VesselWidget(ToolWidget):
 
     @guarded
     def run(self) -> None:
-        work, options = self._current, self.controls.options()
+        work, options = self.current, self.controls.options()
         self._update()
         layer, field = work.layer(self.viewer, "image"), self.controls.fov.layer
         before = work.result
@@ -67,7 +65,7 @@ class VesselWidget(ToolWidget):
         options |= {"fov": operand(field, "field of view")} if given else {}
         threshold = self._threshold
         if work.saved_model and options.get("method") != "hessian":
-            is_same = as_model(options.get("model")).fingerprint == work.saved_model
+            is_same = VesselModel.of(options.get("model")).fingerprint == work.saved_model
             if not (is_same or self.confirm("The saved vessels came from another model. Go on?")):
                 return
 
@@ -77,7 +75,7 @@ class VesselWidget(ToolWidget):
             work.take_edits(self.viewer)
             work.replace_result(result, before)
             work.call = call
-            name = canvas.name_of(self.viewer, work)
+            name = work.name(self.viewer)
             canvas.show_result(self.viewer, work, result_specs(result, name))
             self.status.setText(_described(result, name))
             self._update()
@@ -86,7 +84,7 @@ class VesselWidget(ToolWidget):
         self.start(work, lambda: segment_vessels(image, threshold=threshold, **options), done)
 
     def clear_edits(self) -> None:
-        work = self._current
+        work = self.current
         if work.result and self.confirm("Drop all your corrections of this image?"):
             finds_field = work.result.fov_is_given and work.layers(self.viewer, "image")
             work.result = dataclasses.replace(work.result, corrections=None, fov_is_given=False)
@@ -95,32 +93,26 @@ class VesselWidget(ToolWidget):
 
     def save(self, path: Path | None = None) -> None:
         self._update()
-        result, name = self._current.result, canvas.name_of(self.viewer, self._current)
+        result, name = self.current.result, self.current.name(self.viewer)
         if result and (path := path or self.ask_to_save("Save the vessels", name, VESSELS_SUFFIX)):
             self.start_saving(path, result.save)
 
     def export_table(self, path: Path | None = None) -> None:
         self._update()
-        work, result = self._current, self._current.result
+        work, result = self.current, self.current.result
         which = ("summary", "segments")[self.controls.tabs.currentIndex()]
-        stem = f"{canvas.name_of(self.viewer, work)} {which}"
+        stem = f"{work.name(self.viewer)} {which}"
         if result and (path := path or self.ask_to_save("Export the table", stem, ".csv")):
             # Measured afresh, since the table in view may still be catching up with the brush.
             self.start_saving(path, lambda to: write_table(to, getattr(Tables.of(result), which)))
 
     def copy(self) -> None:
         self._update()
-        work = self._current
+        work = self.current
         assert work.call
         self.copy_script(work.call, work.script(self.viewer))
 
     # Following the threshold and the brush
-
-    @property
-    def _current(self) -> Work:
-        if self.work is None:
-            raise InputError("There is no image. Open one first.")
-        return self.work
 
     @property
     def _threshold(self) -> float:
@@ -130,11 +122,9 @@ class VesselWidget(ToolWidget):
         self._edit_timer.start()
 
     def _on_paint(self, event: Any) -> None:
-        """Painting in another image's layers means working on that image."""
         if work := Work.of(event.source, "mask") or Work.of(event.source, "fov"):
             work.was_brushed = True
-            if work is not self.work:
-                self.controls.image.select(work.layer(self.viewer, "image") or event.source)
+            self.turn_to(work)
         self._on_edit()
 
     def _on_field_chosen(self) -> None:
@@ -155,7 +145,7 @@ class VesselWidget(ToolWidget):
         self._show_state()
 
     def _measure(self, work: Work, result: VesselResult) -> None:
-        name = canvas.name_of(self.viewer, work)
+        name = work.name(self.viewer)
         work.measured, work.is_measuring = result, True
 
         def measure() -> tuple[Tables, LayerSpec]:
@@ -181,7 +171,7 @@ class VesselWidget(ToolWidget):
             self.controls.show_tables(None)
 
     def _go_to_segment(self, index: Any) -> None:
-        work = self._current
+        work = self.current
         if work.tables and (mask := work.layer(self.viewer, "mask")):
             line = work.tables.centrelines[index.row()]
             layers.go_to(self.viewer, mask, line[len(line) // 2])
@@ -189,36 +179,15 @@ class VesselWidget(ToolWidget):
     # The viewer's events
 
     def on_layers(self, new: list[Any]) -> None:
-        images = [
-            layer for layer in layers.of_kind(self.viewer, "Image") if not links.is_output(layer)
-        ]
         for layer in new:
             if Work.of(layer, "mask") or Work.of(layer, "fov"):
                 # Undo emits set_data, and no paint.
                 self.listen(layer.events.set_data, self._on_edit)
                 self.listen(layer.events.paint, self._on_paint)
-            for name in layers.PLACEMENT_EVENTS if layer in images else ():
-                self.listen(layer.events[name], self._on_image_moved)
-        # Saved vessels whose image has gone are known by their mask.
-        orphans = [
-            layer
-            for layer in layers.of_kind(self.viewer, "Labels")
-            if (work := Work.of(layer, "mask")) and not work.layers(self.viewer, "image")
-        ]
-        offered = orphans + images
-        current = [layer for layer in offered if self.work and _work_of(layer) is self.work]
-        arrived = [layer for layer in offered if layer in new]
-        self.controls.image.show(offered, (arrived or current or offered)[-1:])
-        self._take_up(self.controls.image.layer)
+        super().on_layers(new)
 
-    def _on_image_picked(self) -> None:
-        self._take_up(self.controls.image.layer)
-        layers.bring_forward(self.viewer, self._current)
-
-    def _take_up(self, layer: Any) -> None:
-        work = layer and _work_of(layer)
-        if layer is not None and work is None:
-            links.link(layer, work := Work(), "image")
+    def take_up(self, work: Work | None) -> None:
+        layer = self.image_choice.layer
         controls = self.controls
         masks = layers.of_kind(self.viewer, "Labels") + layers.of_kind(self.viewer, "Image")
         fields = [each for each in masks if each != layer and not links.is_output(each)]
@@ -238,9 +207,9 @@ class VesselWidget(ToolWidget):
         self._update()
 
     @guarded
-    def _on_image_moved(self, event: Any) -> None:
+    def on_image_moved(self, event: Any) -> None:
         if (work := Work.of(event.source, "image")) and work.result:
-            canvas.follow_image(self.viewer, work)
+            layers.follow_image(self.viewer, work, work.placement(self.viewer))
             self._on_edit()
 
     def cancel(self) -> None:
@@ -261,10 +230,6 @@ class VesselWidget(ToolWidget):
             self.enable(buttons[text], "" if work and work.layers(self.viewer, "mask") else "a run")
         has_edits = result and (result.corrections is not None or result.fov_is_given)
         self.enable(buttons["Clear edits"], "" if has_edits else "a correction")
-
-
-def _work_of(layer: Any) -> Work | None:
-    return Work.of(layer, "image") or Work.of(layer, "mask")
 
 
 def _described(result: VesselResult, name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.inputs import as_image, unproxied
 from napari_pathseg.plugin import links
 from napari_pathseg.plugin.script import Call
@@ -30,6 +31,10 @@ class Work(links.Work):
     was_brushed: bool = False
     #: The fingerprint of the model that made a reopened result, until it is run again.
     saved_model: str | None = None
+
+    def placement(self, viewer: Any) -> Placement:
+        assert self.result
+        return self.placement_of(viewer, self.result.source, self.result.settings.channel_axis)
 
     def take_edits(self, viewer: Any) -> None:
         """Bring what was painted in the mask and the field of view into the result."""

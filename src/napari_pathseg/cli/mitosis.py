@@ -1,0 +1,59 @@
+"""``pathseg mitosis``."""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.types import Array, Plane
+from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.listing import list_files
+from napari_pathseg.mitosis.detection import detect_mitoses
+from napari_pathseg.mitosis.exports import HOTSPOT_COLOUR, MITOSIS_COLOUR
+from napari_pathseg.mitosis.model import MitosisModel
+from napari_pathseg.mitosis.result import MitosisResult
+from napari_pathseg.mitosis.scales import RING_UM
+from napari_pathseg.mitosis.settings import MitosisSettings
+
+OUTPUTS = (".mitosis.pathseg", ".mitoses.csv", ".mitoses.geojson", ".overlay.png")
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = given_settings(options, MitosisSettings)
+    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    batch = Batch(files, options.out, OUTPUTS, "mitosis.csv", options.overwrite)
+    model = MitosisModel.of(options.model)
+
+    def process(file: Path, stem: Path) -> pd.DataFrame:
+        saved, table, geojson, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
+        result = detect_mitoses(file, model=model, region=options.region, **settings)
+        result.save(saved)
+        result.export(table)
+        result.export(geojson)
+        _write_overlay(overlay, result)
+        return result.summary
+
+    return batch.run(process)
+
+
+def _write_overlay(path: Path, result: MitosisResult) -> None:
+    def rings_on(grid: Grid, plane: Plane) -> Array:
+        def at(points: Array) -> list[list[int]]:
+            return list(np.rint(grid.to_indices(points))[:, ::-1].astype(int).tolist())
+
+        marks = np.zeros(grid.shape, np.uint8)
+        radius = max(round(RING_UM / 2 / result.tissue.pixel_size_um / grid.step), 5)
+        for centre in at(result.points):
+            cv2.circle(marks, centre, radius, [1], 2)
+        if result.hotspot and result.hotspot.score:
+            first, last = at(np.reshape(result.hotspot.bounds, (2, 2)))
+            cv2.rectangle(marks, first, last, [2], 2)
+        return marks
+
+    assert result.source.image
+    colours = {1: MITOSIS_COLOUR, 2: HOTSPOT_COLOUR}
+    write_preview(path, result.source.image, result.tissue.examined, rings_on, colours)

@@ -1,0 +1,78 @@
+"""Turning the networks' outputs into candidates and probabilities, by labelled fields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.progress import report
+from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.excerpt import Excerpt
+from napari_pathseg.mitosis.fields import Field, distances, to_fine
+from napari_pathseg.mitosis.inference import Predictor
+from napari_pathseg.mitosis.peaks import find_peaks, leaders
+from napari_pathseg.mitosis.scales import FINE_UM, MATCH_UM, MERGE_UM
+
+_MATCH = MATCH_UM / FINE_UM
+_RECALL = 0.975
+_LOWEST_LOGIT = -4.0
+# The candidates of a square millimetre at most, or 60 in a field of a 40x objective.
+_MOST_PER_MM2 = 420
+
+
+def candidates(predictor: Predictor, field: Field, least: float) -> tuple[Array, Array]:
+    """Stage 1's peaks in the field's pixels, and their logits."""
+    _, points, logits = find_peaks(predictor.find(field.coarse), least)
+    return to_fine(points), logits
+
+
+def patches_at(field: Field, points: Array) -> Array:
+    return Excerpt(field.picture, Grid(field.picture.shape[:2])).patches(points, 1)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a cascade did on fields that it was not trained on."""
+
+    #: For each true mitosis, the highest logit that stage 1 gave near it.
+    best_peaks: Array
+    #: For each candidate: the logit of stage 1, that of both, and whether it is a mitosis.
+    rows: Array
+    area_mm2: float
+
+    @classmethod
+    def on(cls, predictor: Predictor, fields: Sequence[Field]) -> "Trial":
+        best, rows = [], [np.empty((0, 3))]
+        for done, field in enumerate(fields):
+            report("Calibrating", done / len(fields))
+            points, first = candidates(predictor, field, _LOWEST_LOGIT)
+            for mitosis in field.mitoses:
+                is_near = np.linalg.norm(points - mitosis, axis=1) <= _MATCH
+                best.append(first[is_near].max(initial=_LOWEST_LOGIT))
+            highest = np.argsort(-first)[: int(field.area_mm2 * _MOST_PER_MM2) + 1]
+            points, first = points[highest], first[highest]
+            both = predictor.judge(patches_at(field, points), first)
+            is_kept = leaders(points, both, MERGE_UM / FINE_UM) == np.arange(len(points))
+            is_kept &= distances(points, field.ignored) > _MATCH
+            rows.append(np.c_[first, both, distances(points, field.mitoses) <= _MATCH][is_kept])
+        return cls(np.array(best), np.vstack(rows), sum(field.area_mm2 for field in fields))
+
+
+def calibrated(trials: Sequence[Trial]) -> list[float]:
+    """The least logit of a candidate, and the slope and offset of the probability's logit."""
+    first, both, is_mitosis = np.vstack([trial.rows for trial in trials]).T
+    for_recall = np.quantile(np.concatenate([trial.best_peaks for trial in trials]), 1 - _RECALL)
+    least = max(float(for_recall), first.min() if len(first) else _LOWEST_LOGIT)
+    logits, labels = both[first >= least], is_mitosis[first >= least]
+
+    def loss(line: Array) -> tuple[float, Array]:
+        """Logistic regression, with a slight pull to the identity for when examples are few."""
+        fitted, away = line[0] * logits + line[1], line - (1, 0)
+        errors = expit(fitted) - labels
+        value = (np.logaddexp(0, fitted) - labels * fitted).sum() + 0.05 * away @ away
+        return value, np.array([errors @ logits, errors.sum()]) + 0.1 * away
+
+    return [least, *minimize(loss, [1, 0], jac=True, bounds=[(0.2, 5), (None, None)]).x.tolist()]

@@ -1,0 +1,69 @@
+"""A labelled picture to train on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.excerpt import Excerpt, fine_step
+from napari_pathseg.mitosis.scales import FINE_UM
+
+_LARGEST_PATCH_MM2 = 0.005
+
+
+def _no_points() -> Array:
+    return np.empty((0, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """8-bit RGB at the fine pixel size. Points are N x 2, in its own pixels."""
+
+    picture: Array
+    #: Fields of one case are left out together, and a large case does not drown the others.
+    case: str
+    mitoses: Array = field(default_factory=_no_points)
+    lookalikes: Array = field(default_factory=_no_points)
+    #: Cells that count neither way.
+    ignored: Array = field(default_factory=_no_points)
+    #: Whether all its mitoses are marked, or nearly. If not, its negatives are trusted less.
+    is_complete: bool = True
+
+    @classmethod
+    def of(cls, image: Image, case: str, grid: Grid | None = None, **points: Array) -> "Field":
+        """All of an image, or the part on a `grid` of fine pixels. `points` are in the image's."""
+        grid = grid or Grid.covering(Grid(image.size).window, fine_step(image))
+        own: dict[str, Any] = {name: grid.to_indices(each) for name, each in points.items()}
+        return cls(np.ascontiguousarray(Excerpt.under(image, grid).on(grid)), case, **own)
+
+    @property
+    def area_mm2(self) -> float:
+        return float(np.prod(self.picture.shape[:2]) * (FINE_UM / 1000) ** 2)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it shows tissue as it comes, and is no patch cut around one cell."""
+        return self.is_complete and self.area_mm2 > _LARGEST_PATCH_MM2
+
+    @property
+    def coarse(self) -> Array:
+        return cv2.resize(self.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+    @property
+    def spared(self) -> Array:
+        """The points that must not serve as negatives."""
+        return np.vstack([self.mitoses, self.ignored])
+
+
+def to_fine(coarse_points: Array) -> Array:
+    return np.asarray(2 * coarse_points + 0.5)
+
+
+def distances(points: Array, others: Array) -> Array:
+    """From each point to the nearest of `others`; infinite if there is none."""
+    gaps = np.linalg.norm(points[:, np.newaxis] - others, axis=-1)
+    return np.asarray(gaps.min(axis=1, initial=np.inf))

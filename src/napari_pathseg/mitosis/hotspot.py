@@ -1,0 +1,84 @@
+"""The most active area, its mitotic score, and the density everywhere."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+
+from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.settings import MitosisSettings
+from napari_pathseg.mitosis.tissue import Tissue, box_sums
+
+_SMOOTHING_UM = 200
+# Keeps one cell on a crumb of tissue from outshining the tumour.
+_LEAST_COVER = 0.25
+
+
+@dataclass(frozen=True)
+class Hotspot:
+    """The square, grown until it holds enough tissue, that has the most mitoses."""
+
+    count: int
+    tissue_mm2: float
+    #: The Nottingham mitotic score, 1 to 3. ``None`` if too little tissue was examined.
+    score: int | None
+    #: Whether it still waits for the review.
+    is_provisional: bool
+    #: The mitoses in it that have been neither accepted nor rejected.
+    unreviewed: int
+    #: Top, left, bottom and right, in the image's pixels.
+    bounds: tuple[float, float, float, float]
+    #: The square's part inside the region, as a Shapely geometry in (row, column).
+    shape: Any = field(repr=False)
+
+    @property
+    def count_per_mm2(self) -> float:
+        return self.count / self.tissue_mm2
+
+    def holds(self, points: Array) -> Array:
+        return np.asarray(((points >= self.bounds[:2]) & (points < self.bounds[2:])).all(axis=1))
+
+
+def find_hotspot(
+    tissue: Tissue, mitoses: Array, unreviewed: Array, reviewed: Array, settings: MitosisSettings
+) -> Hotspot | None:
+    """With too little tissue, it is all of that, and has no score. With none, it is ``None``."""
+    if not tissue.area_mm2:
+        return None
+    is_enough = tissue.area_mm2 >= settings.hotspot_mm2
+    whole = np.array([[0, 0, *tissue.bins.shape]]).T
+    boxes = tissue.squares(settings.hotspot_mm2) if is_enough else whole
+    counts = box_sums(tissue.counted(mitoses), boxes)
+    boxes = boxes[:, counts == counts.max()]
+    waiting, done = (box_sums(tissue.counted(each), boxes) for each in (unreviewed, reviewed))
+    areas, sides = box_sums(tissue.binned, boxes), (boxes[2:] - boxes[:2]).max(axis=0)
+    # Among equals, keep to where the review has been, and then to the tightest square.
+    best = np.lexsort((areas.round(9), sides, done == 0, waiting))[0]
+    count, area = round(counts.max()), float(areas[best])
+    top, left, bottom, right = tissue.bins.to_pixels(boxes[:, best].reshape(2, 2) - 0.5).flat
+    # Scored as it is shown, so that 16 in 2.01 mm² are 8.0 per mm².
+    density = round(count / area, 1)
+    score = 1 + (density > settings.score_1_up_to) + (density >= settings.score_3_from)
+    return Hotspot(
+        count,
+        area,
+        score if is_enough else None,
+        bool(waiting[best] or not done[best]),
+        round(waiting[best]),
+        (float(top), float(left), float(bottom), float(right)),
+        shapely.box(top, left, bottom, right) & tissue.outline,
+    )
+
+
+def density_map(tissue: Tissue, mitoses: Array) -> Array:
+    """Mitoses per mm² of nearby tissue, on the tissue's bins."""
+    bin_um = tissue.bins.step * tissue.pixel_size_um
+    # A wide Gaussian is slow, and three boxes come close to one.
+    side = 2 * round(_SMOOTHING_UM / bin_um) + 1
+    sums = np.dstack([tissue.counted(mitoses), tissue.binned])
+    for _ in range(3):
+        sums = cv2.blur(sums, (side, side), borderType=cv2.BORDER_REFLECT)
+    density = sums[..., 0] / np.maximum(sums[..., 1], _LEAST_COVER * (bin_um / 1000) ** 2)
+    return np.asarray(density.clip(0) * (tissue.binned > 0), np.float32)

@@ -1,0 +1,95 @@
+"""Running the two stages."""
+
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor, nn
+
+from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.networks import Classifier, Finder
+from napari_pathseg.mitosis.scales import GLASS, STRIDE
+from napari_pathseg.nn import devices
+from napari_pathseg.nn.blocks import folded, seeded
+from napari_pathseg.nn.tensors import load_arrays
+
+if TYPE_CHECKING:
+    from napari_pathseg.mitosis.model import MitosisModel
+
+# Stage 1 is the weaker judge, but its mistakes are not those of stage 2.
+_FIRST_STAGE_SHARE = 0.3
+# Between these probabilities a candidate is looked at again, turned or mirrored.
+_LOOKS = (
+    (0.1, 0.9, lambda patches: patches.flip(2, 3)),
+    (0.2, 0.7, lambda patches: patches.transpose(2, 3).flip(2)),
+    (0.2, 0.7, lambda patches: patches.transpose(2, 3)),
+)
+# Larger batches fall out of the processor's cache.
+_BATCH = 16
+
+
+class Cascade(nn.Module):
+    """All that a model learns."""
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__()
+        with seeded(seed):
+            self.finder, self.classifier = Finder(), Classifier()
+        #: The least logit of a candidate, then the slope and offset of a probability's logit.
+        self.calibration = nn.Parameter(torch.tensor([-2.0, 1.0, -2.0]), requires_grad=False)
+        self.to(devices.device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @classmethod
+    def of(cls, model: "MitosisModel") -> "Cascade":
+        cascade = cls()
+        load_arrays(cascade, model.arrays)
+        return cascade
+
+
+class Predictor:
+    """A `Cascade` made ready to run."""
+
+    def __init__(self, cascade: Cascade) -> None:
+        self._finder = folded(cascade.finder).to(devices.precision())
+        self._classifier = folded(cascade.classifier).to(devices.precision())
+        self.least_logit, self._slope, self._offset = cascade.calibration.tolist()
+
+    @torch.no_grad()
+    def find(self, coarse: Array) -> Array:
+        """Stage 1's 3 x rows x columns of cells."""
+        down, right = (-side % STRIDE for side in coarse.shape[:2])
+        whole = cv2.copyMakeBorder(
+            coarse, 0, down, 0, right, cv2.BORDER_CONSTANT, value=[GLASS] * 3
+        )
+        outputs: Tensor = self._finder(devices.as_batch(whole[np.newaxis], devices.precision()))
+        return outputs[0].contiguous().cpu().numpy()
+
+    def probability(self, logits: Array) -> Array:
+        return np.asarray(expit(self._slope * logits + self._offset))
+
+    @torch.no_grad()
+    def judge(self, patches: Array, first: Array | None, *, once: bool = False) -> Array:
+        """The logits of stage 2, blended with those of stage 1 if `first` has them."""
+        share, first = (0, np.zeros(len(patches))) if first is None else (_FIRST_STAGE_SHARE, first)
+        batch = devices.as_batch(patches, devices.precision())
+        total, looks = self._classified(batch), np.ones(len(patches))
+
+        def blended() -> Array:
+            return np.asarray(share * first + (1 - share) * total / looks)
+
+        for low, high, turned in () if once else _LOOKS:
+            probability = self.probability(blended())
+            unsure = np.flatnonzero((probability > low) & (probability < high))
+            total[unsure] += self._classified(turned(batch[unsure]))  # type: ignore[no-untyped-call]
+            looks[unsure] += 1
+        return blended()
+
+    def _classified(self, batch: Tensor) -> Array:
+        if not len(batch):
+            return np.empty(0)
+        batch = batch.contiguous(memory_format=torch.channels_last)
+        return (
+            torch.cat([self._classifier(part) for part in torch.split(batch, _BATCH)]).cpu().numpy()
+        )

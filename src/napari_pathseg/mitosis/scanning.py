@@ -1,0 +1,141 @@
+"""Running the cascade on one tile."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from napari_pathseg.core import tiling
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.types import Array, Window
+from napari_pathseg.mitosis.blue_ratio import find_nuclei, nuclear_threshold
+from napari_pathseg.mitosis.excerpt import Excerpt, as_rgb, fine_step
+from napari_pathseg.mitosis.model import MitosisModel
+from napari_pathseg.mitosis.peaks import find_peaks
+from napari_pathseg.mitosis.scales import STRIDE
+from napari_pathseg.mitosis.staining import cell_colours, find_tissue, is_stained
+
+# In cells: as far as stage 1 sees, and one more to tell a peak.
+_HALO = 8
+# One field of a microscope's camera fits in a tile.
+_TILE_PIXELS_PER_CELL = 12
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """What was found in the cells of one tile."""
+
+    tissue: Array
+    #: Stage 1's probability, from 0 to 255.
+    first_stage: Array
+    #: N x 3 colours of the tissue.
+    colours: Array
+    #: For each candidate: row, column, stage 1's probability and the cascade's.
+    candidates: Array
+
+    @classmethod
+    def glass(cls, shape: tuple[int, ...]) -> "Scanned":
+        nothing = np.zeros(shape, np.uint8)
+        return cls(nothing > 0, nothing, np.empty((0, 3), np.uint8), np.empty((0, 4)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scanner:
+    """The cells are laid from the image's corner, so neither tiles nor a region move a point."""
+
+    image: Image
+    region: Region
+    model: MitosisModel
+    #: As in the settings.
+    candidates: str
+    #: The finest detail to read, in the image's pixels.
+    detail: float
+
+    @functools.cached_property
+    def coarse(self) -> Grid:
+        return Grid.covering(Grid(self.image.size).window, 2 * fine_step(self.image))
+
+    @functools.cached_property
+    def cells(self) -> Grid:
+        rows, columns = (math.ceil(side / STRIDE) for side in self.coarse.shape)
+        step = self.coarse.step * STRIDE
+        return Grid((rows, columns), ((step - 1) / 2, (step - 1) / 2), step)
+
+    @functools.cached_property
+    def window(self) -> Window:
+        """The cells under the region."""
+        return self.cells.support(Grid(self.image.size).crop(self.region.window))
+
+    def tiles(self) -> list[Window]:
+        """As windows of `window`. In a scattered order, so that the first few are a fair sample."""
+        shape = self.cells.crop(self.window).shape
+        found = tiling.windows(shape, tiling.TILE // _TILE_PIXELS_PER_CELL)
+        return [found[at] for at in np.random.default_rng(0).permutation(len(found))]
+
+    def scan(self, tile: Window) -> Scanned:
+        own = [
+            slice(side.start + first.start, side.stop + first.start)
+            for side, first in zip(tile, self.window, strict=True)
+        ]
+        outer, inner = tiling.with_halo(own, _HALO, self.cells.shape)
+        cells = self.cells.crop(outer)
+        nothing = Scanned.glass(cells.crop(inner).shape)
+        if not self.region.touches(cells) or self._is_glass_at_a_glance(cells):
+            return nothing
+        rows, columns = (
+            slice(side.start * STRIDE, min(side.stop * STRIDE, length))
+            for side, length in zip(outer, self.coarse.shape, strict=True)
+        )
+        grid = self.coarse.crop((rows, columns))
+        excerpt = Excerpt.under(self.image, grid, self.detail)
+        coarse = excerpt.on(grid, fill=None)
+        colours = cell_colours(coarse)
+        tissue = find_tissue(colours)
+        if not tissue[inner].any():
+            return nothing
+
+        predictor = self.model.predictor
+        outputs = predictor.find(coarse)
+        at_cells, points, first = self._candidates(coarse, outputs)
+        points = grid.to_pixels(points).clip(0, np.subtract(self.image.size, 1))
+        is_own = np.zeros_like(tissue)
+        is_own[inner] = tissue[inner]
+        is_kept = is_own[tuple(at_cells.T)] & self.region.contains(*points.T)
+        points, first = points[is_kept], first[is_kept]
+        patches = excerpt.patches(points, grid.step / 2)
+        logits = predictor.judge(patches, None if self.candidates == "blue_ratio" else first)
+        return Scanned(
+            tissue[inner],
+            np.rint(255 * expit(outputs[0][inner]) * tissue[inner]).astype(np.uint8),
+            colours[is_own & is_stained(colours)],
+            np.column_stack([points, expit(first), predictor.probability(logits)]),
+        )
+
+    def _is_glass_at_a_glance(self, cells: Grid) -> bool:
+        """A pyramid shows it without decoding the tile."""
+        if self.image.level_for(cells.step) == self.image.level_for(self.detail):
+            return False
+        return not find_tissue(Excerpt.under(self.image, cells).on(cells, fill=None)).any()
+
+    def _candidates(self, coarse: Array, outputs: Array) -> tuple[Array, Array, Array]:
+        """Their cells, their places in coarse pixels, and stage 1's logits."""
+        found = []
+        if self.candidates != "blue_ratio":
+            found.append(find_peaks(outputs, self.model.predictor.least_logit))
+        if self.candidates != "network":
+            nuclei, _ = find_nuclei(coarse, self._nuclear_threshold)
+            nearby = cv2.dilate(outputs[0], np.ones((3, 3), np.uint8))
+            found.append((nuclei // STRIDE, nuclei, nearby[tuple(nuclei.T // STRIDE)]))
+        cells, points, logits = map(np.concatenate, zip(*found, strict=True))
+        return cells, points, logits
+
+    @functools.cached_property
+    def _nuclear_threshold(self) -> float:
+        sample = as_rgb(self.image, self.image.sample)
+        stained = sample[is_stained(sample)]
+        return nuclear_threshold(stained if len(stained) else sample)

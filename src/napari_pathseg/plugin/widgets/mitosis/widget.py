@@ -1,0 +1,244 @@
+"""The mitosis widget: what its controls and the viewer's events do."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QMenu
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.types import Array
+from napari_pathseg.io.exports import write_table
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.mitosis.detection import detect_mitoses
+from napari_pathseg.mitosis.result import MitosisResult
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.readers import MITOSIS_SUFFIX
+from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.widgets.base import guarded
+from napari_pathseg.plugin.widgets.mitosis import canvas
+from napari_pathseg.plugin.widgets.mitosis.controls import OWN_SETTINGS, Controls, ask_pixel_size
+from napari_pathseg.plugin.widgets.mitosis.training import MitosisTraining
+from napari_pathseg.plugin.widgets.mitosis.work import Work
+from napari_pathseg.plugin.widgets.per_image import PerImageWidget
+
+_EXPORTS = {
+    ".mitoses.csv": "Mitoses as CSV…",
+    ".mitoses.geojson": "Mitoses and hotspot for QuPath…",
+    ".counts.csv": "Counts and score as CSV…",
+}
+# napari announces an edit before it begins, and all through a drag.
+_FINISHED = ("added", "removed", "changed")
+
+
+class MitosisWidget(PerImageWidget[Work]):
+    """Press Run on H&E, review the mitoses that it finds, and read off the count."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, Work, "mitoses", "A field or slide of H&E, at 20x or 40x.")
+        self.controls = controls = Controls(
+            self,
+            {
+                "Draw tumour": self.draw_tumour,
+                "Run": self.run,
+                "Accept": lambda: self.decide(is_mitosis=True),
+                "Reject": lambda: self.decide(is_mitosis=False),
+                "Undo": self.undo,
+                "Add": lambda: canvas.take_pointer(self.viewer, self.current),
+                "Save…": self.save,
+                "Export…": self._offer_exports,
+                "Copy as Python": self.copy,
+            },
+        )
+        self.training = MitosisTraining(self, controls.model)
+        self._edit_timer = self.deferred(self._update)
+        self._exports = QMenu(self)
+        for suffix, text in _EXPORTS.items():
+            self._exports.addAction(text, functools.partial(self.export, suffix))
+        for control in (controls.settings, controls.threshold, controls.shown):
+            control.changed.connect(self._on_change)
+        controls.tumour.chosen.connect(self._on_tumour_chosen)
+        controls.gallery.picked.connect(self._on_cell_picked)
+        self.watch_layers()
+
+    # The buttons
+
+    @guarded
+    def run(self) -> None:
+        work, controls = self.current, self.controls
+        layer, options = work.layer(self.viewer, "image"), controls.options()
+        image = as_image(layer, channel_axis=options.get("channel_axis"))
+        if not (image.pixel_size_um or "pixel_size_um" in options):
+            if not (size := ask_pixel_size(self, layer.name)):
+                self.status.setText("Set the pixel size, then press Run.")
+                return
+            options["pixel_size_um"] = controls.pixel_size.value = size
+        tumour, counting = work.region(self.viewer), controls.counting()
+        region = None if tumour is None else Region.of(tumour, image)
+        call = Call("ps.detect_mitoses", layer, **({"region": tumour} if region else {}), **options)
+
+        def detect() -> MitosisResult:
+            result = detect_mitoses(image, region=region, **options, **counting).within(region)
+            _ = result.hotspot  # On a slide, the first search takes a moment.
+            return result
+
+        def done(result: MitosisResult) -> None:
+            if layer not in self.viewer.layers:
+                return
+            self._update()
+            if work.result and work.result.source.shape == result.source.shape:
+                result = dataclasses.replace(result, review=work.result.review)
+            work.result, work.call = result, call
+            canvas.show_new_result(self.viewer, work)
+            self.status.setText(
+                "Click a cell. A accepts it, and R rejects it." * bool(result.count)
+            )
+            self._update()
+
+        self.status.setText("Finding the mitoses…")
+        self.start(work, detect, done)
+
+    @guarded
+    def draw_tumour(self) -> None:
+        canvas.take_lasso(self.viewer, self.current)
+
+    @guarded
+    def decide(self, *, is_mitosis: bool) -> None:
+        self._update()
+        work, gallery = self.current, self.controls.gallery
+        if work.result and (point := gallery.point) is not None:
+            following = gallery.next_unreviewed()
+            work.result = (work.result.accept if is_mitosis else work.result.reject)(point)
+            self._go_on_at(following)
+
+    def undo(self) -> None:
+        self._update()
+        if self.work and (result := self.work.result) and len(result.review):
+            self.work.result = result.undo()
+            self._go_on_at(result.review.points[-1])
+
+    def _go_on_at(self, point: Array | None) -> None:
+        self._update()
+        gallery = self.controls.gallery
+        if point is not None:
+            gallery.go_to(point)
+        gallery.setFocus()
+        self._on_cell_picked()
+
+    def save(self, path: Path | None = None) -> None:
+        self._update()
+        result, name = self.current.result, self.current.name(self.viewer)
+        if result and (path := path or self.ask_to_save("Save the review", name, MITOSIS_SUFFIX)):
+            self.start_saving(path, result.save)
+
+    def _offer_exports(self) -> None:
+        button = self.controls.buttons["Export…"].native
+        self._exports.popup(button.mapToGlobal(button.rect().bottomLeft()))
+
+    def export(self, suffix: str, path: Path | None = None) -> None:
+        self._update()
+        result, name = self.current.result, self.current.name(self.viewer)
+        if result and (path := path or self.ask_to_save("Export", name, suffix)):
+            counts = functools.partial(write_table, table=result.summary)
+            self.start_saving(path, counts if suffix == ".counts.csv" else result.export)
+
+    def copy(self) -> None:
+        self._update()
+        work = self.current
+        assert work.call
+        self.copy_script(work.call, work.script(self.viewer))
+
+    # Following the controls and the layers
+
+    def _on_change(self) -> None:
+        self._edit_timer.start()
+
+    def _on_edit(self, event: Any) -> None:
+        work = Work.of(event.source, "mitoses") or Work.of(event.source, "region")
+        if work and str(event.action) in _FINISHED and not work.is_being_drawn:
+            self.turn_to(work)
+            self._on_change()
+
+    def _on_tumour_chosen(self) -> None:
+        work = self.current
+        for layer in work.layers(self.viewer, "region"):
+            links.unlink(layer, work)
+        for layer in self.controls.tumour.layers:
+            links.link(layer, work, "region")
+        self._update()
+
+    def _on_cell_picked(self) -> None:
+        point = self.controls.gallery.point
+        canvas.frame(self.viewer, self.current, point)
+        if point is not None:
+            canvas.go_to(self.viewer, self.current, point)
+        self._show_state()
+
+    def _update(self) -> None:
+        """Take in the edits, the region and the settings, then draw and count."""
+        work, controls = self.work, self.controls
+        if work:
+            given = controls.settings.keywords()
+            work.own_settings = {name: given[name] for name in OWN_SETTINGS if name in given}
+        if work and work.result:
+            for step in (work.take_edits, work.follow_region, self._follow_settings):
+                try:
+                    step(self.viewer)
+                except InputError as error:
+                    self.complain(error)
+            canvas.show_review(self.viewer, work)
+        controls.show_result(work.result if work else None)
+        self._show_state()
+
+    def _follow_settings(self, viewer: Any) -> None:
+        work = self.current
+        assert work.result
+        work.result = work.result.with_settings(**self.controls.counting())
+
+    def on_layers(self, new: list[Any]) -> None:
+        for layer in new:
+            if Work.of(layer, "mitoses") or layer in layers.of_kind(self.viewer, "Shapes"):
+                self.listen(layer.events.data, self._on_edit)
+        super().on_layers(new)
+
+    def take_up(self, work: Work | None) -> None:
+        controls = self.controls
+        shapes = [
+            each for each in layers.of_kind(self.viewer, "Shapes") if not links.is_output(each)
+        ]
+        controls.tumour.show(shapes, work.layers(self.viewer, "region") if work else [])
+        if work is not self.work:
+            self._update()
+            self.work = work
+            shown = controls.settings.keywords()
+            if work and work.result:
+                shown = work.result.settings.changed()
+                controls.threshold.value = work.result.settings.threshold
+            shown = {name: value for name, value in shown.items() if name not in OWN_SETTINGS}
+            controls.settings.show(shown | (work.own_settings if work else {}))
+            self.status.setText("Press Run." if work and not work.result else "")
+        if work is None:
+            self.status.setText("Open a field or slide of H&E to begin.")
+        self._update()
+
+    @guarded
+    def on_image_moved(self, event: Any) -> None:
+        if (work := Work.of(event.source, "image")) and work.result:
+            layers.follow_image(self.viewer, work, work.placement(self.viewer))
+            self._on_change()
+
+    def _show_state(self) -> None:
+        work, buttons = self.work, self.controls.buttons
+        result = work and work.result
+        needs = dict.fromkeys(buttons, "" if result else "a run")
+        has_image = work and work.layers(self.viewer, "image")
+        needs["Run"] = needs["Draw tumour"] = "" if has_image else "an image"
+        if result and self.controls.gallery.point is None:
+            needs["Accept"] = needs["Reject"] = "a cell chosen in the gallery"
+        if result and not len(result.review):
+            needs["Undo"] = "a decision"
+        for text, button in buttons.items():
+            self.enable(button, needs[text])
+        self.training.enable_buttons()

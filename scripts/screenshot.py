@@ -47,3 +47,16 @@ for layer in previous:
 _, vessels = viewer.window.add_plugin_dock_widget("napari-pathseg", "Retinal vessels")
 vessels.run()
 capture("vessels")
+
+viewer.window.remove_dock_widget("all")
+previous = list(viewer.layers)
+# No H&E comes with scikit-image, so its DAB is shown as eosin.
+stains = skimage.color.rgb2hed(skimage.data.immunohistochemistry())
+recoloured = skimage.color.hed2rgb(stains @ [[1.5, 0.2, 0], [0, 0, 0], [0.15, 0.45, 0]])
+viewer.add_image(recoloured, name="colon", scale=(0.5, 0.5), units=("um", "um"))
+for layer in previous:
+    viewer.layers.remove(layer)
+_, mitosis = viewer.window.add_plugin_dock_widget("napari-pathseg", "Mitosis detection")
+mitosis.controls.shown.value = "all candidates"
+mitosis.run()
+capture("mitosis")

@@ -15,6 +15,7 @@ def read(folder, name, text, **options):
     [
         ("a.csv", "x,y\n30.5,7\n"),
         ("a.CSV", '\ufeff"Y"; "X" ;\r\n\r\n7;30,5;\r\n;;\r\n'),
+        ("a.csv", "sep=;\n# Exported\nx;y\n30,500;7,0\n"),
         ("a.csv", "Row\tColumn\tnote\n7\t30.5\n"),
         ("a.csv", "index,axis-0,axis-1\n0.0,7,30.5\n"),
         ("a_mitosis.csv", "30.5,7,0.8 \n"),
@@ -53,6 +54,8 @@ def test_empty_files_hold_no_mitoses_and_rejected_cells_are_named(tmp_path):
         ("1,2\n3,4,5", "neither points nor lists"),
         ("a,b\n1,2", "must name the columns"),
         ("x,y\n1,nan", "not all numbers"),
+        ('x,y\n"1,250",7', "thousands"),
+        ("x;y\n1.250;7,5", "thousands"),
         ("x,y\n1", "not all numbers"),
         ("x,y\n1,5,2,5", "more cells than titles"),
         ("image,x,y\na,1,2\nb,1,2", "labels 2 images"),

@@ -1,6 +1,7 @@
 """Points in CSV files, and in the JSON file of the MIDOG challenge."""
 
 import csv
+import re
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def _rows(file: Path) -> list[list[str]]:
         raise InputError(f"{file.name} is larger than the limit of 256 MiB. Split it.")
     try:
         lines = file.read_text("utf-8-sig").strip().splitlines()
+        lines = [line for line in lines if not line.startswith(("#", "sep="))]
         # A comma may be the decimal mark, so the others go first.
         delimiter = next((each for each in ";\t" if lines and each in lines[0]), ",")
         lines = [line.rstrip(f" {delimiter}") for line in lines]
@@ -59,7 +61,21 @@ def _rows(file: Path) -> list[list[str]]:
         raise InputError(
             f"{file.name} could not be read as CSV in UTF-8 ({error}). Save it as “CSV UTF-8”."
         ) from error
-    return [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
+    rows = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
+    _require_plain_numbers(file, {cell for row in rows for cell in row}, delimiter)
+    return rows
+
+
+def _require_plain_numbers(file: Path, cells: set[str], delimiter: str) -> None:
+    """1.250 may be 1250, unless the file shows elsewhere that this is its decimal mark."""
+    grouped = {cell for cell in cells if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)}
+    others = (re.fullmatch(r"-?\d+([.,])\d+", cell) for cell in cells - grouped)
+    decimal_marks = {"."} if delimiter == "," else {found[1] for found in others if found}
+    if unclear := sorted(cell for cell in grouped if cell[-4] not in decimal_marks):
+        raise InputError(
+            f"In {file.name}, {unclear[0]} could be a decimal or have a thousands separator. Save "
+            "it with commas between the cells and no thousands separators."
+        )
 
 
 def _titled(

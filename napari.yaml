@@ -18,7 +18,7 @@ contributions:
       python_name: napari_pathseg.plugin.readers:get_mitosis_reader
     - id: napari-pathseg.open_points
       title: Open points from CSV or JSON…
-      python_name: napari_pathseg.plugin.widgets.mitosis.files:ask_to_open_points
+      python_name: napari_pathseg.plugin.widgets.mitosis.label_files:ask_to_open_points
     - id: napari-pathseg.vessels
       title: Retinal vessels
       python_name: napari_pathseg.plugin.widgets.vessels.widget:VesselWidget

@@ -1,5 +1,6 @@
 """How well the mitosis cascade finds mitoses."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -45,7 +46,7 @@ CHANGES: dict[str, Callable[[Array], Array]] = {
 
 
 @functools.cache
-def _runs(data: Path, split: str, change: str = "none", candidates: str = "network") -> list[tuple]:
+def _runs(data: Path, split: str, change: str, candidates: str) -> list[tuple]:
     """For each field: its slide, the result, and its labels in the changed picture's pixels."""
     runs = []
     for image, case, marks in mitosis_data.labelled_images(data, split):
@@ -53,6 +54,7 @@ def _runs(data: Path, split: str, change: str = "none", candidates: str = "netwo
         zoom = round(len(picture) / image.size[0], 1)
         size = image.pixel_size_um / zoom
         result = ps.detect_mitoses(picture, pixel_size_um=size, candidates=candidates)
+        result = dataclasses.replace(result, source=dataclasses.replace(result.source, image=None))
         runs.append((case, result, {name: (at + 0.5) * zoom - 0.5 for name, at in marks.items()}))
     return runs
 
@@ -97,7 +99,7 @@ def _first_stage(result: ps.MitosisResult, threshold: float) -> Array:
 def accuracy(data: Path) -> pd.DataFrame:
     def first_stage_f1(threshold: float) -> float:
         points = functools.partial(_first_stage, threshold=threshold)
-        return _scores(_counts(_runs(data, "val"), points))["f1"]
+        return _scores(_counts(_runs(data, "val", "none", "network"), points))["f1"]
 
     # Stage 1 has no default threshold of its own, and gets the best one for val.
     threshold = max(1 / (1 + np.exp(-np.arange(0, 7, 0.25))), key=first_stage_f1)
@@ -127,7 +129,7 @@ def candidates(data: Path) -> pd.DataFrame:
 
 def robustness(data: Path) -> pd.DataFrame:
     def f1(change: str, splits: tuple[str, ...]) -> float:
-        runs = [run for split in splits for run in _runs(data, split, change)]
+        runs = [run for split in splits for run in _runs(data, split, change, "network")]
         return _scores(_counts(runs, _detections))["f1"]
 
     groups = {"val": ("val",), "test": ("test",), "both": SPLITS}

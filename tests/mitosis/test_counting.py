@@ -47,14 +47,19 @@ def test_two_halves_meet_in_the_middle_and_neighbours_stay_apart():
     assert scores.tolist() == [0.9, 0.8, 0.7]
 
 
-@pytest.mark.parametrize(("count", "score"), [(1, 1), (6, 1), (7, 2), (15, 2), (17, 3)])
+@pytest.mark.parametrize(("count", "score"), [(1, 1), (6, 1), (7, 2), (15, 2), (16, 3)])
 def test_the_hotspot_holds_the_cluster_and_gives_the_score(count, score):
     cells = cluster((900, 3000), count)
     spot = slide([*cells, *[(2900, 100)] * (count > 1)]).hotspot
     assert (spot.count, spot.score) == (count, score)
-    assert 2 <= spot.tissue_mm2 < 2.04
+    assert spot.tissue_mm2 == 2
     assert spot.shape.area == pytest.approx(spot.tissue_mm2 * 1e6, rel=0.01)
     assert spot.holds(cells).all()
+
+
+def test_the_score_does_not_depend_on_the_size_of_the_slide():
+    spot = slide(cluster((9000, 3000), 16), size=(20_000, 25_000)).hotspot
+    assert (spot.count, spot.tissue_mm2, spot.score) == (16, 2, 3)
 
 
 def test_no_square_of_the_same_size_holds_more():

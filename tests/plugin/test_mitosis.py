@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QApplication, QInputDialog
 from sections import FIGURES, made_up, section
 
 import napari_pathseg as ps
-from napari_pathseg.plugin.widgets.mitosis import files, widget
+from napari_pathseg.plugin.widgets.mitosis import label_files, widget
 from napari_pathseg.plugin.widgets.mitosis.widget import MitosisWidget
 
 SCORES = [0.95, 0.9, 0.8, 0.6, 0.2, 0.1]
@@ -70,6 +70,8 @@ def test_a_run_lies_on_its_image_and_the_console_repeats_it(user):
         user.layer("map").data_to_world((0, 1)), image.data_to_world((7.5, 23.5))
     )
     assert len(ps.show(result, user.viewer, like=image)) == 5
+    user.wait()
+    assert user.controls.image.layer == image
 
 
 @pytest.mark.parametrize(("answer", "size"), [("20x", 0.5), ("Cancel", None)])
@@ -193,6 +195,19 @@ def test_a_review_is_saved_and_reopened_whole(registered, user, scripted, tmp_pa
     assert user.copied_result().table.equals(user.widget.work.result.table)
 
 
+def test_a_new_pixel_size_or_new_pixels_leave_nothing_stale(user, scripted):
+    image = run(user, **IN_UM)
+    click_cell(user, 0)
+    type_keys(user, "r")
+    user.controls.pixel_size.value = 0.5
+    user.wait()
+    assert "Run again" in user.controls.counts.text()
+    image.data = section()[::-1]
+    user.press("Run")
+    user.wait()
+    assert statuses(user) == "uuuuuu"
+
+
 def test_a_result_is_dropped_if_its_image_is_deleted_meanwhile(user, scripted):
     user.viewer.add_image(section(), **IN_UM)
     user.wait()
@@ -225,7 +240,7 @@ def test_label_files_open_on_their_image(registered, person, tmp_path, monkeypat
         viewer.open(tmp_path / f"{name}.csv", plugin="napari-pathseg")
     (tmp_path / "bare.csv").write_text("30,7")
     monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("row,column", True))
-    files.open_points(viewer, tmp_path / "bare.csv")
+    label_files.open_points(viewer, tmp_path / "bare.csv")
     _, mitoses, lookalikes, _, bare = viewer.layers
     assert [each.data.tolist() for each in viewer.layers[1:]] == [
         [[7, 30]],

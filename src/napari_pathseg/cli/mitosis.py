@@ -17,9 +17,14 @@ from napari_pathseg.mitosis.exports import HOTSPOT_COLOUR, MITOSIS_COLOUR
 from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.mitosis.scales import RING_UM
-from napari_pathseg.mitosis.settings import MitosisSettings
+from napari_pathseg.mitosis.settings import (
+    CSV_EXPORT,
+    GEOJSON_EXPORT,
+    SAVED_SUFFIX,
+    MitosisSettings,
+)
 
-OUTPUTS = (".mitosis.pathseg", ".mitoses.csv", ".mitoses.geojson", ".overlay.png")
+OUTPUTS = (SAVED_SUFFIX, CSV_EXPORT, GEOJSON_EXPORT, ".overlay.png")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -40,10 +40,9 @@ def read_csv_points(file: Path, order: str | None, image: str | None) -> tuple[A
     endings = {"_not_mitosis": NOT_MITOSIS, "_mitosis": MITOSIS}
     kind = next((kind for end, kind in endings.items() if file.stem.lower().endswith(end)), "")
     if rows and not rows[0][0].lstrip("+-.")[:1].isdigit():
-        points, kinds = _titled(file, rows, image, kind)
-    else:
-        points, kinds = _bare(file, rows, order, is_icpr=bool(kind)), [kind] * len(rows)
-    return tuple(map(Annotation, shapely.points(points), kinds))
+        return _titled(file, rows, image, kind)
+    points = _bare(file, rows, order, is_icpr=bool(kind))
+    return tuple(Annotation(point, kind) for point in shapely.points(points))
 
 
 def _rows(file: Path) -> list[list[str]]:
@@ -80,7 +79,7 @@ def _require_plain_numbers(file: Path, cells: set[str], delimiter: str) -> None:
 
 def _titled(
     file: Path, rows: list[list[str]], image: str | None, kind: str
-) -> tuple[Array, list[str]]:
+) -> tuple[Annotation, ...]:
     titles = [title.casefold() for title in rows[0]]
     axes = next((pair for pair in _AXES if set(pair) <= set(titles)), None)
     if axes is None or "axis-2" in titles:
@@ -100,7 +99,8 @@ def _titled(
     column = next((title for title in _CLASS_TITLES if title in titles), None)
     points = [_numbers(file, [record.get(axis, "") for axis in axes]) for record in records]
     kinds = [record.get(column, "") if column else kind for record in records]
-    return np.reshape(points, (-1, 2)), kinds
+    names = [record.get("status", "") for record in records]
+    return tuple(map(Annotation, shapely.points(np.reshape(points, (-1, 2))), kinds, names))
 
 
 def _bare(file: Path, rows: list[list[str]], order: str | None, *, is_icpr: bool) -> Array:

@@ -48,6 +48,11 @@ class Source:
         rows, columns = self.shape[-2:]
         return rows, columns
 
+    @property
+    def identity(self) -> str:
+        """The fingerprint, whether it was saved or the image is at hand."""
+        return self.fingerprint or (self.image.fingerprint if self.image else "")
+
     def to_tree(self, saved_as: Path) -> dict[str, Any]:
         """What to save: a link to the image's file or, if no file has these pixels, the pixels."""
         tree = {name: value for name, value in vars(self).items() if name != "image"}

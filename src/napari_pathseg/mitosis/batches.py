@@ -35,7 +35,7 @@ def _tile(field: Field, point: Array, random: np.random.Generator) -> tuple[Arra
     cells = _CELL_CENTRES @ matrix[:, :2].T + matrix[:, 2]
     near = distances(cells, field.mitoses) * FINE_UM
     is_on = near < _ON_UM
-    is_off = distances(cells, field.spared) * FINE_UM > _OFF_UM
+    is_off = (distances(cells, field.spared) * FINE_UM if len(field.ignored) else near) > _OFF_UM
     way = np.full((len(cells), 2), np.nan)
     if (is_near := near < 1.5 * CELL_UM).any():
         ways = field.mitoses - cells[is_near, np.newaxis]

@@ -1,5 +1,6 @@
 """The user's reviews, or fields and points, made ready to train on."""
 
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,19 +11,20 @@ import numpy as np
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
+from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.mitosis.excerpt import fine_step, square_around
 from napari_pathseg.mitosis.fields import Field
-from napari_pathseg.mitosis.labels import marks_on, pair_with_labels
+from napari_pathseg.mitosis.labels import marks_on
+from napari_pathseg.mitosis.pairing import pair_with_labels
 from napari_pathseg.mitosis.result import MitosisResult, places, result_from_tree
 from napari_pathseg.mitosis.review import REJECTED, UNREVIEWED
-from napari_pathseg.mitosis.settings import MITOSIS_KIND, MitosisTrainingSettings
+from napari_pathseg.mitosis.settings import MITOSIS_KIND, SAVED_SUFFIX, MitosisTrainingSettings
 from napari_pathseg.mitosis.suitability import require_usable
 
-SAVED_SUFFIX = ".mitosis.pathseg"
-# In fine pixels: 6 GB, or 125 mm².
-_MOST_PIXELS = 2 * 10**9
+# All the fields stay in memory, and these make 6 GB. Stage 1 takes each in one piece.
+_MOST_MM2, _LARGEST_FIELD_MM2 = 125, 10
 _AROUND_A_DECISION = 192
 # An unreviewed cell with this score may be a mitosis, and so teaches nothing.
 _DOUBTFUL = 0.05
@@ -44,20 +46,22 @@ def read_fields(images: Any, points: Any, settings: MitosisTrainingSettings) -> 
 
 
 def _reviews(sources: list[Any]) -> list[MitosisResult]:
-    """Of results, their files, and folders that hold any."""
+    """Of results, their files, and folders or globs of those. Empty if the sources are fields."""
     found = [each for each in sources if isinstance(each, MitosisResult)]
-    for path in (
-        Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)
-    ):
-        if path.name.endswith(".pathseg") or any(path.glob(f"*{SAVED_SUFFIX}")):
-            files = list_files([path], (SAVED_SUFFIX,))
-            found += [container.read(file, {MITOSIS_KIND: result_from_tree}) for file in files]
-    return found
+    paths = [each for each in sources if isinstance(each, str | os.PathLike)]
+    files = list_files(paths, (SAVED_SUFFIX, *IMAGE_SUFFIXES), (".overlay.png",))
+    saved = [file for file in files if file.suffix == ".pathseg"]
+    if (found or saved) and (len(saved) < len(files) or len(found) + len(paths) < len(sources)):
+        raise InputError(
+            f'There are both reviews and images. For the reviews, give "*{SAVED_SUFFIX}" alone. '
+            "For the images, say where their points are."
+        )
+    return found + [container.read(file, {MITOSIS_KIND: result_from_tree}) for file in saved]
 
 
 def _decided(result: MitosisResult, case: str) -> Iterator[Field]:
     """A small field around each decision."""
-    table, image = result.within(None).table, result.source.image
+    table, image = result.unclipped_table, result.source.image
     is_open, is_rejected = table["status"] == UNREVIEWED, table["status"] == REJECTED
     decided = places(table[~is_open])
     if not len(decided):
@@ -80,16 +84,19 @@ def _decided(result: MitosisResult, case: str) -> Iterator[Field]:
 
 
 def _labelled(pairs: list[tuple[Any, Any]], settings: MitosisTrainingSettings) -> list[Field]:
-    fields, pixels = [], 0.0
+    fields, total = [], 0.0
     for number, (source, labels) in enumerate(pairs):
         report("Reading", number / len(pairs))
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         name = path.name if path else getattr(source, "name", f"Field {number + 1}")
         try:
             image = as_image(source, pixel_size_um=settings.pixel_size_um)
-            require_usable(image)
-            if (pixels := pixels + np.prod(image.size) / fine_step(image) ** 2) > _MOST_PIXELS:
-                raise InputError("With it, the fields pass the limit of 125 mm². Give fewer.")
+            area = math.prod(image.size) * (require_usable(image) / 1000) ** 2
+            if area > _LARGEST_FIELD_MM2 or (total := total + area) > _MOST_MM2:
+                raise InputError(
+                    f"The limits are {_LARGEST_FIELD_MM2} mm² a field and {_MOST_MM2} mm² in all. "
+                    "Give smaller or fewer fields, or review the slide and train on that."
+                )
             marks = marks_on(image, labels, None if settings.order == "unknown" else settings.order)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error

@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
@@ -65,5 +66,4 @@ def to_fine(coarse_points: Array) -> Array:
 
 def distances(points: Array, others: Array) -> Array:
     """From each point to the nearest of `others`; infinite if there is none."""
-    gaps = np.linalg.norm(points[:, np.newaxis] - others, axis=-1)
-    return np.asarray(gaps.min(axis=1, initial=np.inf))
+    return np.asarray(KDTree(others).query(points)[0])

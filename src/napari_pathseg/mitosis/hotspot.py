@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 import shapely
+from scipy.optimize import brentq
 
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.settings import MitosisSettings
@@ -50,15 +51,20 @@ def find_hotspot(
     is_enough = tissue.area_mm2 >= settings.hotspot_mm2
     whole = np.array([[0, 0, *tissue.bins.shape]]).T
     boxes = tissue.squares(settings.hotspot_mm2) if is_enough else whole
-    counts = box_sums(tissue.counted(mitoses), boxes)
+    counts = box_sums(tissue.histogram(mitoses), boxes)
     boxes = boxes[:, counts == counts.max()]
-    waiting, done = (box_sums(tissue.counted(each), boxes) for each in (unreviewed, reviewed))
+    waiting, done = (box_sums(tissue.histogram(each), boxes) for each in (unreviewed, reviewed))
     areas, sides = box_sums(tissue.binned, boxes), (boxes[2:] - boxes[:2]).max(axis=0)
     # Among equals, keep to where the review has been, and then to the tightest square.
     best = np.lexsort((areas.round(9), sides, done == 0, waiting))[0]
-    count, area = round(counts.max()), float(areas[best])
-    top, left, bottom, right = tissue.bins.to_pixels(boxes[:, best].reshape(2, 2) - 0.5).flat
-    # Scored as it is shown, so that 16 in 2.01 mm² are 8.0 per mm².
+    corners = tissue.bins.to_pixels(boxes[:, best].reshape(2, 2) - 0.5)
+    count, area = round(counts.max()), tissue.area_mm2
+    if is_enough:
+        bins = tissue.bins_of(mitoses)
+        own = mitoses[((bins >= boxes[:2, best]) & (bins < boxes[2:, best])).all(axis=1)]
+        corners, area = _trimmed(tissue, corners, own, settings.hotspot_mm2)
+    top, left, bottom, right = corners.flat
+    # Scored as it is shown.
     density = round(count / area, 1)
     score = 1 + (density > settings.score_1_up_to) + (density >= settings.score_3_from)
     return Hotspot(
@@ -72,12 +78,28 @@ def find_hotspot(
     )
 
 
+def _trimmed(tissue: Tissue, corners: Array, own: Array, area_mm2: float) -> tuple[Array, float]:
+    """Draw a box of whole bins in towards its `own` mitoses, until it holds just `area_mm2`.
+
+    Bins are wider on a larger slide, and the surplus would lower the score.
+    """
+    area_of = tissue.measure_within(corners)
+    inner = own if len(own) else corners.mean(axis=0, keepdims=True)
+    way = np.array([inner.min(axis=0) - 0.5, inner.max(axis=0) + 0.5]).clip(*corners) - corners
+
+    def surplus(share: float) -> float:
+        return round(area_of(corners + share * way) - area_mm2, 9)
+
+    share = 1 if surplus(1) >= 0 else 0 if surplus(0) <= 0 else brentq(surplus, 0, 1)
+    return corners + share * way, round(area_mm2 + surplus(share), 6)
+
+
 def density_map(tissue: Tissue, mitoses: Array) -> Array:
     """Mitoses per mm² of nearby tissue, on the tissue's bins."""
     bin_um = tissue.bins.step * tissue.pixel_size_um
     # A wide Gaussian is slow, and three boxes come close to one.
     side = 2 * round(_SMOOTHING_UM / bin_um) + 1
-    sums = np.dstack([tissue.counted(mitoses), tissue.binned])
+    sums = np.dstack([tissue.histogram(mitoses), tissue.binned])
     for _ in range(3):
         sums = cv2.blur(sums, (side, side), borderType=cv2.BORDER_REFLECT)
     density = sums[..., 0] / np.maximum(sums[..., 1], _LEAST_COVER * (bin_um / 1000) ** 2)

@@ -1,8 +1,7 @@
-"""Finding each training field's labels, and sorting them into mitoses and the rest."""
+"""Sorting a training field's labels into mitoses and the rest."""
 
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,74 +12,22 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind, transformed
 from napari_pathseg.core.types import Array
-from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES, Annotations, read_annotations
-from napari_pathseg.io.files import IMAGE_SUFFIXES
-from napari_pathseg.io.listing import list_files
-from napari_pathseg.io.point_files import CSV_SUFFIX, WhichImage
+from napari_pathseg.io.annotations import Annotations, read_annotations
+from napari_pathseg.io.geojson import Annotation
+from napari_pathseg.mitosis.pairing import LabelFiles
+from napari_pathseg.mitosis.peaks import leaders
 from napari_pathseg.mitosis.result import as_points
+from napari_pathseg.mitosis.review import UNREVIEWED
 
-_ENDING = re.compile(r"([._](not_)?mitos[ie]s)?$")
-_LOOKALIKE = re.compile(r"\b(not|non)|look.?alike|reject|negative|impost[eo]r")
+_MITOSIS_WORDS = {"mitosis", "mitoses", "mitotic", "figure", "figures", "mf", "normal", "atypical"}
+_LOOKALIKE = re.compile(
+    r"\b(no|not|non) ?mito"
+    r"|\b(not|false|like|alike|lookalike|mimic|rejected|negative|impost[eo]r)s?\b"
+)
 # An outline wider than this is a region, and no cell.
 _WIDEST_CELL_UM = 60
-
-
-class LabelFiles(tuple[Path, ...]):
-    """All the label files of one field."""
-
-
-def pair_with_labels(images: list[Any], points: Any) -> list[tuple[Any, Any]]:
-    """Files are paired by name, and anything else in order."""
-    are_paths = bool(images) and all(isinstance(each, str | os.PathLike) for each in images)
-    if are_paths and points is None:
-        points = {path if path.is_dir() else path.parent for path in map(Path, images)}
-    if are_paths and isinstance(points, str | os.PathLike | set):
-        return _paired_by_name(images, sorted(points) if isinstance(points, set) else [points])
-    if points is None:
-        raise InputError("The fields have no points. Give their mitoses, or reviewed results.")
-    is_one = len(images) == 1 and not (isinstance(points, list | tuple) and len(points) == 1)
-    labels = [points] if is_one or not isinstance(points, list | tuple) else points
-    if len(images) != len(labels) or not images:
-        raise InputError(
-            f"There are {len(images)} fields and {len(labels)} sets of points. Give two lists of "
-            "the same length, or two folders."
-        )
-    return list(zip(images, labels, strict=True))
-
-
-def _paired_by_name(images: list[Any], points: list[Any]) -> list[tuple[Any, Any]]:
-    fields = list_files(images, IMAGE_SUFFIXES, (".overlay.png",))
-    files = list_files(points, (CSV_SUFFIX, *ANNOTATION_SUFFIXES), what="label file")
-    # One file may label all the fields, as MIDOG's does.
-    if Path(points[0]).is_file() and (len(fields) == 1 or _names_images(files[0])):
-        return [(field, LabelFiles(files)) for field in fields]
-    by_name = defaultdict(list)
-    for file in files:
-        by_name[_field_name(file)].append(file)
-    names = [_field_name(field) for field in fields]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"Several fields are named {twice!r}. Give each its own name.")
-    if alone := [field.name for field in fields if _field_name(field) not in by_name]:
-        raise InputError(
-            f"{len(alone)} fields have no label file of the same name: {', '.join(alone[:5])}. "
-            "Leave them out, or add an empty CSV if they hold no mitosis."
-        )
-    return [(field, LabelFiles(by_name[name])) for field, name in zip(fields, names, strict=True)]
-
-
-def _field_name(file: Path) -> str:
-    # QuPath keeps the image's suffix in its exports.
-    stem = file.stem.casefold()
-    return _ENDING.sub("", Path(stem).stem if stem.endswith(IMAGE_SUFFIXES) else stem)
-
-
-def _names_images(file: Path) -> bool:
-    try:
-        read_annotations(file, order="x,y")
-    except WhichImage:
-        return True
-    return False
+# The same mark in two files.
+_SAME_PIXELS = 2
 
 
 def marks_on(image: Image, labels: Any, order: str | None) -> dict[str, Array]:
@@ -108,17 +55,37 @@ def marks_on(image: Image, labels: Any, order: str | None) -> dict[str, Array]:
 
 
 def is_lookalike(class_name: str) -> bool:
-    return bool(_LOOKALIKE.search(class_name.casefold()))
+    return bool(_LOOKALIKE.search(" ".join(_words(class_name))))
+
+
+def _words(class_name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", class_name.casefold())
+
+
+def _kind(item: Annotation) -> str:
+    if item.name == UNREVIEWED:
+        return "ignored"
+    if is_lookalike(item.class_name):
+        return "lookalikes"
+    if _MITOSIS_WORDS.issuperset(_words(item.class_name)):
+        return "mitoses"
+    if "mito" in item.class_name.casefold():
+        raise InputError(
+            f"The class {item.class_name!r} may or may not mean a mitosis. Rename it to "
+            "'mitosis' or 'not mitosis'."
+        )
+    return "ignored"
 
 
 def _by_class(labels: Annotations, widest: float) -> dict[str, Array]:
     marks: dict[str, list[Any]] = {"mitoses": [], "lookalikes": [], "ignored": []}
     for item in labels.items:
-        name = item.class_name.casefold()
-        is_mitosis = not name or "mito" in name
-        kind = "lookalikes" if is_lookalike(name) else "mitoses" if is_mitosis else "ignored"
         if item.is_points:
-            marks[kind].append(item.geometry)
+            marks[_kind(item)].append(item.geometry)
         elif 2 * shapely.minimum_bounding_radius(item.geometry) <= widest:
-            marks[kind].append(item.geometry.centroid)
-    return {kind: shapely.get_coordinates(found) for kind, found in marks.items()}
+            marks[_kind(item)].append(item.geometry.centroid)
+    return {kind: _distinct(shapely.get_coordinates(found)) for kind, found in marks.items()}
+
+
+def _distinct(points: Array) -> Array:
+    return np.asarray(points[np.unique(leaders(points, np.zeros(len(points)), _SAME_PIXELS))])

@@ -62,18 +62,23 @@ class MitosisResult:
 
     @functools.cached_property
     def table(self) -> pd.DataFrame:
-        """Every cell that was scored or added, best first: row, column, score, status, counted."""
-        found = self.findings
-        statuses, added = self.review.applied(found.cells, MATCH_UM / self.tissue.pixel_size_um)
-        points = np.vstack([added, found.cells])
-        scores = np.r_[np.ones(len(added)), found.scores]
-        statuses = np.r_[np.full(len(added), ADDED, object), statuses]
+        """Each scored or decided cell, best first: row, column, score, status and counted."""
+        table = self.unclipped_table
+        return table[self.tissue.holds(places(table))].reset_index(drop=True)
+
+    @functools.cached_property
+    def unclipped_table(self) -> pd.DataFrame:
+        """`table`, with the cells outside the region too."""
+        found, reach = self.findings, MATCH_UM / self.tissue.pixel_size_um
+        statuses, added, rejected = self.review.applied(found.cells, reach)
+        points = np.vstack([added, found.cells, rejected])
+        scores = np.r_[np.ones(len(added)), found.scores, np.zeros(len(rejected))]
+        statuses = np.array([*[ADDED] * len(added), *statuses, *[REJECTED] * len(rejected)], object)
         is_counted = np.where(
             statuses == UNREVIEWED, scores >= self.settings.threshold, statuses != REJECTED
         )
         table = pd.DataFrame(points, columns=["row", "column"])
-        table = table.assign(score=scores, status=statuses, counted=is_counted)
-        return table[self.tissue.holds(points)].reset_index(drop=True)
+        return table.assign(score=scores, status=statuses, counted=is_counted)
 
     @functools.cached_property
     def mitoses(self) -> pd.DataFrame:

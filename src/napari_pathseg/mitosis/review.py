@@ -35,15 +35,16 @@ class Review:
         is_kept = self.actions < self.actions.max(initial=0)
         return Review(self.points[is_kept], self.is_mitosis[is_kept], self.actions[is_kept])
 
-    def applied(self, cells: Array, reach: float) -> tuple[Array, Array]:
-        """The status of each of `cells`, and the mitoses that were marked out of their `reach`."""
+    def applied(self, cells: Array, reach: float) -> tuple[Array, Array, Array]:
+        """The status of each of `cells`, and the places added and rejected out of their `reach`."""
         statuses = np.full(len(cells), UNREVIEWED, object)
         if not len(self):
-            return statuses, self.points
+            return statuses, self.points, self.points
         gaps, nearest = KDTree(cells).query(self.points, distance_upper_bound=reach)
         is_on_cell = np.isfinite(gaps)
         for cell, is_mitosis in zip(nearest[is_on_cell], self.is_mitosis[is_on_cell], strict=True):
             statuses[cell] = ACCEPTED if is_mitosis else REJECTED
         others = np.flatnonzero(~is_on_cell)
         latest = others[np.unique(leaders(self.points[others], others, reach))]
-        return statuses, self.points[latest[self.is_mitosis[latest]]]
+        places, is_added = self.points[latest], self.is_mitosis[latest]
+        return statuses, places[is_added], places[~is_added]

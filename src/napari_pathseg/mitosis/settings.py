@@ -7,6 +7,8 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings, Settings, setting
 
 MITOSIS_KIND = "mitosis"
+SAVED_SUFFIX = ".mitosis.pathseg"
+CSV_EXPORT, GEOJSON_EXPORT = ".mitoses.csv", ".mitoses.geojson"
 FINE_TUNING_STEPS = 150
 FULL_STEPS = 5000
 #: The usual pixel sizes of scans, in µm.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import Array
@@ -70,9 +71,9 @@ def lookalikes(field: Field) -> tuple[Array, Array]:
     """Moved onto the nearest nucleus, so that an offset does not give them away."""
     points = field.lookalikes.copy()
     if len(points) and len(found := _nuclei(field)[0]):
-        gaps = np.linalg.norm(points[:, np.newaxis] - found, axis=-1)
-        is_near = gaps.min(axis=1) < _MOST_RECENTRING
-        points[is_near] = found[gaps.argmin(axis=1)[is_near]]
+        gaps, nearest = KDTree(found).query(points)
+        is_near = gaps < _MOST_RECENTRING
+        points[is_near] = found[nearest[is_near]]
     return negatives(field, points, np.ones(len(points)))
 
 

@@ -2,11 +2,13 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 import shapely
+from scipy.ndimage import map_coordinates
 
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
@@ -59,22 +61,37 @@ class Tissue:
         side = round(self.bins.step / self.grid.step)
         bands = [self.mask[top : top + side].sum(axis=0) for top in range(0, len(self.mask), side)]
         cells = np.add.reduceat(bands, np.arange(0, self.mask.shape[1], side), axis=1)
-        return np.asarray(cells * (self.grid.step * self.pixel_size_um / 1000) ** 2)
+        return np.asarray(cells * self._cell_mm2)
+
+    def measure_within(self, corners: Array) -> Callable[[Array], float]:
+        """The mm² of tissue between any two corners inside these, counting parts of cells."""
+        first, last = np.rint(self.grid.to_indices(corners) + 0.5).astype(int).clip(0)
+        sums = cv2.integral(self.mask[first[0] : last[0], first[1] : last[1]].astype(np.uint8))
+
+        def area_mm2(inner: Array) -> float:
+            rows, columns = (self.grid.to_indices(inner) + 0.5 - first).T
+            at = map_coordinates(sums, np.meshgrid(rows, columns), float, order=1, mode="nearest")
+            return float((at[0, 0] + at[1, 1] - at[0, 1] - at[1, 0]) * self._cell_mm2)
+
+        return area_mm2
+
+    @property
+    def _cell_mm2(self) -> float:
+        return (self.grid.step * self.pixel_size_um / 1000) ** 2
 
     def bins_of(self, points: Array) -> Array:
         """N x 2 indices."""
         indices = np.floor(self.bins.to_indices(points) + 0.5)
         return np.asarray(indices.clip(0, np.subtract(self.bins.shape, 1)), np.intp)
 
-    def counted(self, points: Array) -> Array:
+    def histogram(self, points: Array) -> Array:
         """The number of points in each bin."""
         counts = np.zeros(self.bins.shape)
         np.add.at(counts, tuple(self.bins_of(points).T), 1)
         return counts
 
     def squares(self, area_mm2: float) -> Array:
-        """Around each bin of tissue, the least square that holds `area_mm2` of it, as `box_sums`
-        takes them. A square stops at the edge of the bins."""
+        """Around each bin of tissue, the least square that holds `area_mm2`, cut at the edges."""
         if area_mm2 not in self._squares:
             centres, sums = np.argwhere(self.binned), cv2.integral(self.binned)
             shape = self.bins.shape

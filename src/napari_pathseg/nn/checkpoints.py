@@ -20,6 +20,7 @@ class Checkpoint:
 
     path: Path
     run: str
+    phase: int = 0
 
     @classmethod
     def at(cls, path: PathLike | None, record: Any, examples: str) -> "Checkpoint | None":
@@ -27,10 +28,19 @@ class Checkpoint:
         run = hashlib.sha256(f"{record}{examples}".encode()).hexdigest()
         return cls(Path(path).expanduser(), run) if path else None
 
-    def for_phase(self, number: int) -> "Checkpoint":
+    @property
+    def file(self) -> Path:
         """A training of several phases has a further file for each after the first."""
-        later = self.path.with_suffix(f".phase{number + 1}{SUFFIX}")
-        return Checkpoint(later, self.run) if number else self
+        return self.path.with_suffix(f".phase{self.phase + 1}{SUFFIX}") if self.phase else self.path
+
+    def for_phase(self, number: int) -> "Checkpoint":
+        return Checkpoint(self.path, self.run, number)
+
+    def discard(self) -> None:
+        """The files of all the phases."""
+        later = self.path.parent.glob(f"{glob.escape(self.path.stem)}.phase[0-9]{SUFFIX}")
+        for file in [*later, self.path]:
+            file.unlink(missing_ok=True)
 
 
 def checkpoint_of(path: Path) -> Path:
@@ -39,9 +49,7 @@ def checkpoint_of(path: Path) -> Path:
 
 
 def discard_checkpoints(path: Path) -> None:
-    first = checkpoint_of(path)
-    for file in [*first.parent.glob(f"{glob.escape(first.stem)}.phase[0-9]{SUFFIX}"), first]:
-        file.unlink(missing_ok=True)
+    Checkpoint(checkpoint_of(path), "").discard()
 
 
 def train_to_file(

@@ -60,7 +60,7 @@ def fit(
         losses.append(loss.item())
         if not math.isfinite(losses[-1]):
             if checkpoint:
-                checkpoint.path.unlink()
+                checkpoint.discard()
             raise InputError(f"Training diverged at step {step}. Lower the learning rate.")
         notify(step, losses[-1])
     if checkpoint:
@@ -78,13 +78,15 @@ def _save(
     arrays = to_arrays(network.state_dict(), "network.") | {"losses": np.array(losses)}
     for index, parameter in enumerate(network.parameters()):
         arrays |= to_arrays(optimiser.state.get(parameter, {}), f"optimiser.{index}.")
-    weights.write(checkpoint.path, _TASK, arrays, {"run": checkpoint.run})
+    weights.write(checkpoint.file, _TASK, arrays, {"run": checkpoint.run})
 
 
 def _restore(checkpoint: Checkpoint, network: nn.Module, optimiser: Optimiser) -> list[float]:
     if not checkpoint.path.exists():
+        checkpoint.discard()  # Later phases of another run.
+    if not checkpoint.file.exists():
         return []
-    arrays, details = weights.read(checkpoint.path, _TASK)
+    arrays, details = weights.read(checkpoint.file, _TASK)
     if details["run"] != checkpoint.run:
         raise InputError(
             f"{checkpoint.path} is an unfinished training with other images, labels or settings. "

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 SELFTRAIN_SUFFIX = ".selftrain.pathseg"
 EVALUATION_SUFFIX = ".eval.pathseg"
-MITOSIS_SUFFIX = ".mitosis.pathseg"
 VESSELS_SUFFIX = ".vessels.pathseg"
 
 Paths: TypeAlias = str | list[str]

@@ -8,7 +8,7 @@ from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.results import Scores
 from napari_pathseg.mitosis.result import MitosisResult
-from napari_pathseg.plugin import layers
+from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.widgets.evaluator.specs import error_specs, placement_of
 from napari_pathseg.plugin.widgets.mitosis import specs as mitosis_specs
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
@@ -57,7 +57,11 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
             name, placement = like.name, image.placement or placement
         specs = layers.image_specs(source.image, name) if with_image and source.image else []
         specs += _specs(each, name)
-        added += [layers.add(viewer, spec, placement) for spec in specs]
+        # Unlinked, a map would pass for an image to work on.
+        added += [
+            layers.add(viewer, spec, placement, links.Work() if spec.kind == "image" else None)
+            for spec in specs
+        ]
     return added
 
 

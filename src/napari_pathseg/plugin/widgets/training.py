@@ -102,6 +102,6 @@ class TrainingPanel:
         return Path(self.out.text.removesuffix(SUFFIX) + SUFFIX).expanduser()
 
 
-def counted(number: int, noun: str) -> str:
+def so_many(number: int, noun: str) -> str:
     """Such as "2 images", or empty for none."""
     return f"{number} {noun}{'s' * (number > 1)}" if number else ""

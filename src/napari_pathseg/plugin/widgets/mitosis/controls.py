@@ -80,12 +80,12 @@ class Controls:
         values = {name: self.settings.controls[name].value for name in COUNTING}
         return values | {"threshold": round(float(self.threshold.value), 3)}
 
-    def show_result(self, result: MitosisResult | None) -> None:
+    def show_result(self, result: MitosisResult | None, pixel_size_um: float | None) -> None:
         self.counts.setVisible(result is not None)
         if result is None:
             self.gallery.show_cells(None, None)
             return
-        self.counts.setText(described(result))
+        self.counts.setText(described(result, pixel_size_um))
         table = result.table
         if self.shown.value != CANDIDATES:
             table = table[table["counted"] | (table["status"] != UNREVIEWED)]

@@ -136,13 +136,17 @@ class Gallery(QListView):
 
     def event(self, event: Any) -> bool:
         # Otherwise napari's shortcuts, such as Ctrl-Z, would take the key first.
-        if event.type() == QEvent.Type.ShortcutOverride and event.key() in self._keys:
+        if event.type() == QEvent.Type.ShortcutOverride and self._action(event):
             event.accept()
             return True
         return super().event(event)
 
+    def _action(self, event: Any) -> Callable[[], None] | None:
+        is_command = bool(event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier)
+        return None if is_command and event.key() != Qt.Key.Key_Z else self._keys.get(event.key())
+
     def keyPressEvent(self, event: Any) -> None:  # noqa: N802
-        if action := self._keys.get(event.key()):
+        if action := self._action(event):
             # A key held down would decide cells that nobody has looked at.
             if not event.isAutoRepeat():
                 action()

@@ -1,30 +1,46 @@
 """The counts, in words."""
 
+import math
+
 from napari_pathseg.core.region import Region
+from napari_pathseg.mitosis.hotspot import Hotspot
 from napari_pathseg.mitosis.result import MitosisResult
 
 
-def described(result: MitosisResult) -> str:
-    """As Qt's rich text. It holds nothing that the user wrote."""
-    spot, tissue = result.hotspot, result.tissue
-    if spot is None:
-        return "No tissue was found."
-    lines = [
-        f"<b>{result.count:,}</b> in {result.tissue_mm2:,.2f} mm² of tissue: "
-        f"<b>{result.count_per_mm2:.1f}</b> per mm²"
-    ]
-    if spot.score is None:
-        lines.append(f"No mitotic score: it needs {result.settings.hotspot_mm2:g} mm² of tissue")
-    else:
-        waiting = f"{spot.unreviewed} to review" if spot.unreviewed else "nothing reviewed yet"
-        state = f"provisional: {waiting}" if spot.is_provisional else "reviewed"
-        lines += [
-            f"Hotspot: <b>{spot.count}</b> in {spot.tissue_mm2:.2f} mm², "
-            f"<b>{spot.count_per_mm2:.1f}</b> per mm²",
-            f"Mitotic score <b>{spot.score}</b>, {state}",
-        ]
-    lines.append(f"Counted at {tissue.pixel_size_um:.3g} µm per pixel")
+def described(result: MitosisResult, pixel_size_um: float | None) -> str:
+    """As Qt's rich text, with nothing that the user wrote. `pixel_size_um` is the present one."""
+    tissue = result.tissue
+    used = f"{tissue.pixel_size_um:.3g} µm per pixel"
+    if pixel_size_um and not math.isclose(pixel_size_um, tissue.pixel_size_um, rel_tol=1e-3):
+        return f"<b>The pixel size has changed. Run again.</b><br>The last run was at {used}."
+    lines = _counts(result, result.hotspot) if result.hotspot else ["No tissue was examined."]
     wanted = tissue.tumour or Region.of(None, result.source)
     if tissue.outline.area < 0.999 * wanted.geometry.area:
         lines.append("Only the region of the last run is counted. Run again for the rest.")
-    return "<br>".join(lines)
+    return "<br>".join([*lines, f"Counted at {used}"])
+
+
+def _counts(result: MitosisResult, spot: Hotspot) -> list[str]:
+    overall = (
+        f"<b>{result.count:,}</b> in {result.tissue_mm2:,.2f} mm² of tissue: "
+        f"<b>{result.count_per_mm2:.1f}</b> per mm²"
+    )
+    if spot.score is None:
+        return [
+            overall,
+            f"No mitotic score: it needs {result.settings.hotspot_mm2:g} mm² of tissue",
+        ]
+    waiting = f"{spot.unreviewed} to review" if spot.unreviewed else "check all candidates"
+    state = f"provisional: {waiting}" if spot.is_provisional else "reviewed"
+    return [
+        overall,
+        f"Hotspot: <b>{spot.count}</b> in {spot.tissue_mm2:.2f} mm², "
+        f"<b>{spot.count_per_mm2:.1f}</b> per mm²",
+        f"Mitotic score <b>{spot.score}</b>, {state}",
+    ]
+
+
+def after_run(result: MitosisResult, before: MitosisResult | None) -> str:
+    if before and before.findings.model != result.findings.model:
+        return "This run used another model than the last. Your decisions are kept."
+    return "Click a cell. A accepts it, and R rejects it." if result.count else "None were found."

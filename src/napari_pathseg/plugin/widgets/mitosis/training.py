@@ -9,7 +9,7 @@ from napari_pathseg.plugin import links
 from napari_pathseg.plugin.forms import PathField
 from napari_pathseg.plugin.widgets.base import ToolWidget
 from napari_pathseg.plugin.widgets.mitosis.work import Work
-from napari_pathseg.plugin.widgets.training import TrainingPanel, counted
+from napari_pathseg.plugin.widgets.training import TrainingPanel, so_many
 
 
 class MitosisTraining(TrainingPanel):
@@ -33,7 +33,7 @@ class MitosisTraining(TrainingPanel):
     def state(self) -> tuple[str, str]:
         if self.images.text:
             return "", ""
-        reviews = counted(len(self._reviews()), "review")
+        reviews = so_many(len(self._reviews()), "review")
         return "" if reviews else "reviewed cells, or a folder", reviews
 
     def _reviews(self) -> list[MitosisResult]:

@@ -14,19 +14,19 @@ from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.detection import detect_mitoses
 from napari_pathseg.mitosis.result import MitosisResult
+from napari_pathseg.mitosis.settings import CSV_EXPORT, GEOJSON_EXPORT, SAVED_SUFFIX
 from napari_pathseg.plugin import layers, links
-from napari_pathseg.plugin.readers import MITOSIS_SUFFIX
 from napari_pathseg.plugin.script import Call
 from napari_pathseg.plugin.widgets.base import guarded
-from napari_pathseg.plugin.widgets.mitosis import canvas
+from napari_pathseg.plugin.widgets.mitosis import canvas, report
 from napari_pathseg.plugin.widgets.mitosis.controls import OWN_SETTINGS, Controls, ask_pixel_size
 from napari_pathseg.plugin.widgets.mitosis.training import MitosisTraining
 from napari_pathseg.plugin.widgets.mitosis.work import Work
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 
 _EXPORTS = {
-    ".mitoses.csv": "Mitoses as CSV…",
-    ".mitoses.geojson": "Mitoses and hotspot for QuPath…",
+    CSV_EXPORT: "Mitoses as CSV…",
+    GEOJSON_EXPORT: "Mitoses and hotspot for QuPath…",
     ".counts.csv": "Counts and score as CSV…",
 }
 # napari announces an edit before it begins, and all through a drag.
@@ -81,20 +81,20 @@ class MitosisWidget(PerImageWidget[Work]):
 
         def detect() -> MitosisResult:
             result = detect_mitoses(image, region=region, **options, **counting).within(region)
-            _ = result.hotspot  # On a slide, the first search takes a moment.
+            # Both take a moment at first, and the pixels may be replaced later.
+            _ = result.hotspot, result.source.identity
             return result
 
         def done(result: MitosisResult) -> None:
             if layer not in self.viewer.layers:
                 return
             self._update()
-            if work.result and work.result.source.shape == result.source.shape:
-                result = dataclasses.replace(result, review=work.result.review)
+            before = work.result
+            if before and before.source.identity == result.source.identity:
+                result = dataclasses.replace(result, review=before.review)
             work.result, work.call = result, call
             canvas.show_new_result(self.viewer, work)
-            self.status.setText(
-                "Click a cell. A accepts it, and R rejects it." * bool(result.count)
-            )
+            self.status.setText(report.after_run(result, before))
             self._update()
 
         self.status.setText("Finding the mitoses…")
@@ -130,7 +130,7 @@ class MitosisWidget(PerImageWidget[Work]):
     def save(self, path: Path | None = None) -> None:
         self._update()
         result, name = self.current.result, self.current.name(self.viewer)
-        if result and (path := path or self.ask_to_save("Save the review", name, MITOSIS_SUFFIX)):
+        if result and (path := path or self.ask_to_save("Save the review", name, SAVED_SUFFIX)):
             self.start_saving(path, result.save)
 
     def _offer_exports(self) -> None:
@@ -161,6 +161,7 @@ class MitosisWidget(PerImageWidget[Work]):
             self.turn_to(work)
             self._on_change()
 
+    @guarded
     def _on_tumour_chosen(self) -> None:
         work = self.current
         for layer in work.layers(self.viewer, "region"):
@@ -189,7 +190,9 @@ class MitosisWidget(PerImageWidget[Work]):
                 except InputError as error:
                     self.complain(error)
             canvas.show_review(self.viewer, work)
-        controls.show_result(work.result if work else None)
+        controls.show_result(
+            work.result if work else None, work.pixel_size_um(self.viewer) if work else None
+        )
         self._show_state()
 
     def _follow_settings(self, viewer: Any) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.types import Array
+from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.result import MitosisResult, places
 from napari_pathseg.mitosis.review import ACCEPTED, ADDED, REJECTED
 from napari_pathseg.mitosis.settings import COUNTING
@@ -32,6 +33,11 @@ class Work(links.Work):
     def placement(self, viewer: Any) -> Placement:
         assert self.result
         return self.placement_of(viewer, self.result.source, self.result.settings.channel_axis)
+
+    def pixel_size_um(self, viewer: Any) -> float | None:
+        """The one that a run would use now."""
+        layer = self.layer(viewer, "image")
+        return self.own_settings.get("pixel_size_um") or (layer and as_image(layer).pixel_size_um)
 
     def region(self, viewer: Any) -> Any:
         """The layer of the tumour, once something is drawn in it."""

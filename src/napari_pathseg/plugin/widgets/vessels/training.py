@@ -6,7 +6,7 @@ from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.operands import operand
 from napari_pathseg.plugin.forms import LayerChoice, PathField
 from napari_pathseg.plugin.widgets.base import ToolWidget
-from napari_pathseg.plugin.widgets.training import TrainingPanel, counted
+from napari_pathseg.plugin.widgets.training import TrainingPanel, so_many
 from napari_pathseg.plugin.widgets.vessels.work import Work
 from napari_pathseg.vessels.settings import VesselTrainingSettings
 from napari_pathseg.vessels.training import train_vessels
@@ -47,7 +47,7 @@ class VesselTraining(TrainingPanel):
         if self.images.text:
             return "" if self.masks.text else "the folder of masks", ""
         count = len(self._pairs())
-        return "" if count else "true vessels for an image, or two folders", counted(count, "image")
+        return "" if count else "true vessels for an image, or two folders", so_many(count, "image")
 
     def _pairs(self) -> list[tuple[Any, Any]]:
         present = {layer.unique_id: layer for layer in self._widget.viewer.layers}

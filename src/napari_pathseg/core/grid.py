@@ -68,8 +68,8 @@ class Grid:
         return slice(top, bottom + 1), slice(left, right + 1)
 
 
-def resample(values: Array, source: Grid, target: Grid, *, fill: int | None = None) -> Array:
-    """Interpolate a picture linearly. Past its edge lies `fill`, or else the edge continues."""
+def resample(values: Array, source: Grid, target: Grid, *, mirror: bool = False) -> Array:
+    """Interpolate a picture linearly. Past its edge, the edge continues, or it is mirrored."""
     if source == target:
         return values
     row, column = source.to_indices(np.array(target.origin))
@@ -79,6 +79,5 @@ def resample(values: Array, source: Grid, target: Grid, *, fill: int | None = No
         np.array([[ratio, 0, column], [0, ratio, row]]),
         target.shape[::-1],
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
-        borderValue=(fill or 0,) * 4,
+        borderMode=cv2.BORDER_REFLECT_101 if mirror else cv2.BORDER_REPLICATE,
     )

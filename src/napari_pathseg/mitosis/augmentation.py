@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from napari_pathseg.core.types import Array
-from napari_pathseg.mitosis.scales import GLASS
 
 # Rows: the optical densities of haematoxylin, eosin and what is left (Ruifrok and Johnston, 2001).
 _STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
@@ -18,7 +17,7 @@ def random_cut(
     """A turned, mirrored and scaled square, and the matrix from its pixels to the picture's."""
     angle = random.uniform(0, 2 * np.pi)
     cosine, sine = np.cos(angle), np.sin(angle)
-    scales = np.exp(random.uniform(-0.18, 0.18) + random.uniform(-0.06, 0.06, 2))
+    scales = np.exp(random.uniform(-0.18, 0.18) + random.uniform(-0.09, 0.09, 2))
     linear = np.array([[cosine, -sine], [sine, cosine]]) * scales * (1, 2 * random.integers(2) - 1)
     matrix = np.column_stack([linear, centre - linear.sum(axis=1) * (side - 1) / 2])
     cut = cv2.warpAffine(
@@ -26,7 +25,8 @@ def random_cut(
         matrix[::-1, [1, 0, 2]],
         (side, side),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderValue=(GLASS,) * 3,
+        # Any filling would frame the mitoses, most of which come in small patches.
+        borderMode=cv2.BORDER_REFLECT_101,
     )
     return cut, matrix
 

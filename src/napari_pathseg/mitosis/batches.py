@@ -6,7 +6,7 @@ import numpy as np
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.augmentation import random_cut, rescanned, restained
 from napari_pathseg.mitosis.fields import Field, distances
-from napari_pathseg.mitosis.scales import CELL_UM, FINE_UM, PATCH, STRIDE
+from napari_pathseg.mitosis.scales import FINE_UM, PATCH, STRIDE
 from napari_pathseg.mitosis.spots import Mixture
 
 _TILE, _ACROSS, _MOSAICS = 64, 4, 4
@@ -36,8 +36,10 @@ def _tile(field: Field, point: Array, random: np.random.Generator) -> tuple[Arra
     near = distances(cells, field.mitoses) * FINE_UM
     is_on = near < _ON_UM
     is_off = (distances(cells, field.spared) * FINE_UM if len(field.ignored) else near) > _OFF_UM
+    # A mirrored margin may hold the mirrored mitosis.
+    is_off &= ((cells > -16) & (cells < np.add(field.picture.shape[:2], 16))).all(axis=1)
     way = np.full((len(cells), 2), np.nan)
-    if (is_near := near < 1.5 * CELL_UM).any():
+    if (is_near := near < _OFF_UM).any():
         ways = field.mitoses - cells[is_near, np.newaxis]
         nearest = ways[np.arange(len(ways)), np.linalg.norm(ways, axis=-1).argmin(axis=1)]
         way[is_near] = nearest @ np.linalg.inv(matrix[:, :2]).T / (2 * STRIDE)

@@ -11,7 +11,7 @@ from napari_pathseg.core.image import SAME_SIZE, Image
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.types import Array
 from napari_pathseg.core.view import working_step
-from napari_pathseg.mitosis.scales import FINE_UM, GLASS, PATCH
+from napari_pathseg.mitosis.scales import FINE_UM, PATCH
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,10 @@ class Excerpt:
         top, left = np.add(self.grid.origin, self.grid.step * (factor - 1) / 2)
         return Excerpt(values, Grid(values.shape[:2], (top, left), self.grid.step * factor))
 
-    def on(self, target: Grid, fill: int | None = GLASS) -> Array:
+    def on(self, target: Grid) -> Array:
+        """Past the edge, the picture is mirrored."""
         source = self.shrunk(target.step)
-        return resample(source.values, source.grid, target, fill=fill)
+        return resample(source.values, source.grid, target, mirror=True)
 
     def patches(self, centres: Array, step: float) -> Array:
         """N x 101 x 101 x 3, around points in the image's pixels."""

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 import torch
 from scipy.special import expit
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.networks import Classifier, Finder
-from napari_pathseg.mitosis.scales import GLASS, STRIDE
+from napari_pathseg.mitosis.staining import in_whole_cells
 from napari_pathseg.nn import devices
 from napari_pathseg.nn.blocks import folded, seeded
 from napari_pathseg.nn.tensors import load_arrays
@@ -59,10 +58,7 @@ class Predictor:
     @torch.no_grad()
     def find(self, coarse: Array) -> Array:
         """Stage 1's 3 x rows x columns of cells."""
-        down, right = (-side % STRIDE for side in coarse.shape[:2])
-        whole = cv2.copyMakeBorder(
-            coarse, 0, down, 0, right, cv2.BORDER_CONSTANT, value=[GLASS] * 3
-        )
+        whole = in_whole_cells(coarse)
         outputs: Tensor = self._finder(devices.as_batch(whole[np.newaxis], devices.precision()))
         return outputs[0].contiguous().cpu().numpy()
 

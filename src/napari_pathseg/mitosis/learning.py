@@ -21,9 +21,9 @@ from napari_pathseg.nn.checkpoints import Checkpoint
 from napari_pathseg.nn.training import fit
 
 # A step of stage 1 costs about a fifth of one of stage 2.
-_FINDER_STEPS = 2.0
-_FINDER_RATE = 3
-_WEAKEST_ALARM, _WEAKEST_JUDGED = -3.0, -0.5
+_FINDER_STEPS = 3
+_FINDER_RATE = 4
+_WEAKEST_ALARM, _WEAKEST_JUDGED = -4.0, 0.0
 _PROBABLY_TRUE = 2.0
 _LEFT_OUT_SHARE, _FEWEST_TO_CALIBRATE = 1 / 3, 20
 
@@ -87,7 +87,7 @@ class Learner:
                 cuts = patches_at(each, points[is_strong])
                 logits[is_strong] = predictor.judge(cuts, logits[is_strong], once=True)
             # Where not all mitoses are marked, the strongest alarms are probably true.
-            return points, expit(logits) * (each.is_complete | (logits < _PROBABLY_TRUE))
+            return points, expit(logits + 1) * (each.is_complete | (logits < _PROBABLY_TRUE))
 
         return Spots.gather(self.fields, find)
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_RESTRAINT = 0.001
+
 
 def doubting_cross_entropy(logits: Tensor, labels: Tensor, doubt: Tensor) -> Tensor:
     """Cross-entropy that lets go of an example once the network is sure that its label is wrong."""
@@ -24,4 +26,6 @@ def finder_loss(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def classifier_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    return doubting_cross_entropy(logits, *targets.unbind(1)).mean()
+    # The few hard negatives are soon learnt by heart, and unchecked logits would drift with them.
+    restraint = _RESTRAINT * logits.square()
+    return (doubting_cross_entropy(logits, *targets.unbind(1)) + restraint).mean()

@@ -26,7 +26,6 @@ class Finder(nn.Module):
             ConvNorm(32, 64, 4, 2),
             nn.ReLU(inplace=True),
             ResidualBlock(64),
-            ResidualBlock(64),
             ConvNorm(64, 64, 1),
             nn.ReLU(inplace=True),
         )

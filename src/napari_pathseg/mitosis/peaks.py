@@ -14,7 +14,7 @@ def find_peaks(outputs: Array, least_logit: float) -> tuple[Array, Array, Array]
     highest = cv2.dilate(logits, np.ones((3, 3), np.uint8))
     cells = np.argwhere((logits == highest) & (logits >= least_logit))
     at_peaks = outputs[:, cells[:, 0], cells[:, 1]].T
-    return cells, (cells + at_peaks[:, 1:].clip(-1, 1) + 0.5) * STRIDE - 0.5, at_peaks[:, 0]
+    return cells, (cells + at_peaks[:, 1:].clip(-2, 2) + 0.5) * STRIDE - 0.5, at_peaks[:, 0]
 
 
 def leaders(points: Array, ranks: Array, distance: float) -> Array:

@@ -1,4 +1,4 @@
-"""The sizes and the margin that the networks were built for."""
+"""The sizes that the networks were built for."""
 
 #: The width of a pixel that stage 2 sees. Stage 1 and the blue ratio work at half the resolution.
 FINE_UM = 0.25
@@ -8,8 +8,6 @@ STRIDE = 8
 CELL_UM = STRIDE * COARSE_UM
 #: The side of stage 2's patches, in fine pixels.
 PATCH = 101
-#: What lies past a picture's edge. A mirror would turn any nucleus there into a dividing one.
-GLASS = 235
 #: Points this close mark the same cell.
 MATCH_UM = 7.5
 #: Detections this close are the halves of one dividing cell. Two cells lie further apart.

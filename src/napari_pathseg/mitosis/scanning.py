@@ -93,7 +93,7 @@ class Scanner:
         )
         grid = self.coarse.crop((rows, columns))
         excerpt = Excerpt.under(self.image, grid, self.detail)
-        coarse = excerpt.on(grid, fill=None)
+        coarse = excerpt.on(grid)
         colours = cell_colours(coarse)
         tissue = find_tissue(colours)
         if not tissue[inner].any():
@@ -120,7 +120,7 @@ class Scanner:
         """A pyramid shows it without decoding the tile."""
         if self.image.level_for(cells.step) == self.image.level_for(self.detail):
             return False
-        return not find_tissue(Excerpt.under(self.image, cells).on(cells, fill=None)).any()
+        return not find_tissue(Excerpt.under(self.image, cells).on(cells)).any()
 
     def _candidates(self, coarse: Array, outputs: Array) -> tuple[Array, Array, Array]:
         """Their cells, their places in coarse pixels, and stage 1's logits."""

@@ -10,7 +10,7 @@ MITOSIS_KIND = "mitosis"
 SAVED_SUFFIX = ".mitosis.pathseg"
 CSV_EXPORT, GEOJSON_EXPORT = ".mitoses.csv", ".mitoses.geojson"
 FINE_TUNING_STEPS = 150
-FULL_STEPS = 5000
+FULL_STEPS = 3200
 #: The usual pixel sizes of scans, in µm.
 MAGNIFICATIONS = {"40x": 0.25, "20x": 0.5}
 #: The settings that only count what was found, and so can change without a new run.
@@ -68,7 +68,7 @@ class MitosisTrainingSettings(Settings):
     steps: int | None = setting(
         None,
         "Steps",
-        f"How long to train stage 2; stage 1 takes twice as many short steps. Unset, it is "
+        f"How long to train stage 2; stage 1 takes three times as many short steps. Unset, it is "
         f"{FINE_TUNING_STEPS} to fine-tune and {FULL_STEPS:,} from scratch.",
         limits=(1, 1_000_000),
         unset="auto",

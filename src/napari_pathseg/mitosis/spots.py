@@ -17,6 +17,7 @@ from napari_pathseg.mitosis.scales import FINE_UM, MATCH_UM
 _MOST_RECENTRING = 18
 # The two halves of a dividing cell lie beyond the matching radius of its mark.
 _CLEAR_UM = MATCH_UM + 2
+_EDGE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,9 @@ def anywhere(field: Field) -> tuple[Array, Array]:
 def negatives(field: Field, points: Array, weights: Array) -> tuple[Array, Array]:
     """Those of the points that are clear of any mitosis."""
     is_clear = distances(points, field.spared) > _CLEAR_UM / FINE_UM
+    if not field.is_whole:
+        # Mirrored at a patch's edge, any nucleus looks like a dividing one.
+        is_clear &= np.minimum(points, field.picture.shape[:2] - points).min(axis=1) > _EDGE
     return points[is_clear], weights[is_clear]
 
 

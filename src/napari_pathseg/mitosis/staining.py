@@ -14,9 +14,13 @@ _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _LEAST_GREEN_EXCESS = 0.22
 
 
-def cell_colours(coarse: Array) -> Array:
+def in_whole_cells(coarse: Array) -> Array:
     down, right = (-side % STRIDE for side in coarse.shape[:2])
-    whole = cv2.copyMakeBorder(coarse, 0, down, 0, right, cv2.BORDER_REPLICATE)
+    return cv2.copyMakeBorder(coarse, 0, down, 0, right, cv2.BORDER_REFLECT_101)
+
+
+def cell_colours(coarse: Array) -> Array:
+    whole = in_whole_cells(coarse)
     return cv2.resize(whole, None, fx=1 / STRIDE, fy=1 / STRIDE, interpolation=cv2.INTER_AREA)
 
 

@@ -54,7 +54,7 @@ contributions:
       filename_patterns: ["*.selftrain.pathseg"]
       accepts_directories: false
     - command: napari-pathseg.read_mitosis
-      filename_patterns: ["*.mitosis.pathseg", "*_mitosis.csv"]
+      filename_patterns: ["*.mitosis.pathseg", "*_mitosis.csv", "*.mitoses.csv"]
       accepts_directories: false
     - command: napari-pathseg.read_vessels
       filename_patterns:

@@ -103,6 +103,7 @@ def test_the_score_is_provisional_until_the_densest_area_left_is_reviewed():
     first, second = cluster((600, 600), 9), cluster((2400, 3300), 7)
     result = slide([*first, *second])
     assert (result.hotspot.is_provisional, result.hotspot.unreviewed) == (True, 9)
+    assert result.accept(first[0]).with_threshold(0.99).hotspot.unreviewed == 8
     assert not result.accept(first).hotspot.is_provisional
     moved = result.accept(first[:4]).reject(first[4:]).hotspot
     assert (moved.count, moved.is_provisional) == (7, True)

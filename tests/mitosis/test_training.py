@@ -163,3 +163,10 @@ def test_the_commands_detect_train_and_use_the_new_model(folder, capsys):
     again = ["--pixel-size-um", "0.25", "--model", str(model), "--overwrite"]
     assert main(["mitosis", str(folder), "--out", str(out), *again]) == 0
     assert pd.read_csv(out / "mitosis.csv", dtype=str)["model"][0] == ps.load(model).fingerprint
+    assert len(ps.load(out / "A_1.mitosis.pathseg").review) == len(FIGURES)
+
+
+def test_a_pixel_size_for_the_batch_does_not_silently_override_a_file_s_own(folder, capsys):
+    PIL.Image.fromarray(section()).save(folder / "own.png", dpi=(50_800, 50_800))
+    assert main(["mitosis", str(folder), "--out", str(folder / "o"), "--pixel-size-um", ".25"]) == 1
+    assert "records 0.5" in capsys.readouterr().err

@@ -113,6 +113,12 @@ def test_keys_accept_reject_and_undo_and_the_view_follows(user, scripted):
     assert (statuses(user), user.controls.gallery.point.tolist()) == ("uauuuu", FIGURES[2].tolist())
 
 
+def test_the_gallery_shows_no_mirror_image_past_the_edge(user, scripted):
+    run(user, **IN_UM)
+    patch = user.controls.gallery.model().patch(*FIGURES[4])
+    assert patch.pixelColor(50, 20).name() == "#000000" != patch.pixelColor(50, 40).name()
+
+
 def test_the_threshold_needs_no_run_and_leaves_decisions_alone(user, scripted, monkeypatch):
     run(user, **IN_UM)
     monkeypatch.delattr(widget, "detect_mitoses")
@@ -158,7 +164,7 @@ def test_the_hotspot_follows_the_tumour_and_is_provisional_until_reviewed(user, 
     assert len(user.layer("hotspot").data) == 1
     assert "provisional" in user.controls.counts.text()
     click_cell(user, 0)
-    type_keys(user, "aa")
+    type_keys(user, "aar")
     assert "<b>3</b>, reviewed" in user.controls.counts.text()
 
 
@@ -176,9 +182,11 @@ def test_a_review_is_saved_and_reopened_whole(registered, user, scripted, tmp_pa
     click_cell(user, 0)
     type_keys(user, "ra")
     user.controls.threshold.value = 0.15
+    assert "not saved" in user.controls.counts.text()
     user.widget.save(file := tmp_path / "a.mitosis.pathseg")
     user.widget.export(".counts.csv", tmp_path / "counts.csv")
     user.wait()
+    assert "not saved" not in user.controls.counts.text()
     before = user.widget.work.result
     assert pd.read_csv(tmp_path / "counts.csv").loc[0, ["count", "rejected"]].tolist() == [3, 1]
     user.viewer.layers.clear()
@@ -202,6 +210,7 @@ def test_a_new_pixel_size_or_new_pixels_leave_nothing_stale(user, scripted):
     user.controls.pixel_size.value = 0.5
     user.wait()
     assert "Run again" in user.controls.counts.text()
+    assert not user.controls.buttons["Export…"].enabled
     image.data = section()[::-1]
     user.press("Run")
     user.wait()
@@ -229,7 +238,7 @@ def test_fine_tuning_on_the_open_review_puts_the_model_to_use(user, scripted, tm
     panel.train_button.native.click()
     user.wait()
     assert ps.load(user.controls.options()["model"]).training["fields"] == 2
-    assert len(panel.plot.losses) == 3
+    assert len(panel.plot.losses) == 4
 
 
 def test_label_files_open_on_their_image(registered, person, tmp_path, monkeypatch):

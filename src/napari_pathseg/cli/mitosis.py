@@ -1,6 +1,8 @@
 """``pathseg mitosis``."""
 
 import argparse
+import math
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -8,18 +10,21 @@ import numpy as np
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.core import container
+from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.types import Array, Plane
-from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.mitosis.detection import detect_mitoses
 from napari_pathseg.mitosis.exports import HOTSPOT_COLOUR, MITOSIS_COLOUR
 from napari_pathseg.mitosis.model import MitosisModel
-from napari_pathseg.mitosis.result import MitosisResult
+from napari_pathseg.mitosis.result import MitosisResult, result_from_tree
 from napari_pathseg.mitosis.scales import RING_UM
 from napari_pathseg.mitosis.settings import (
     CSV_EXPORT,
     GEOJSON_EXPORT,
+    MITOSIS_KIND,
     SAVED_SUFFIX,
     MitosisSettings,
 )
@@ -35,7 +40,15 @@ def run(options: argparse.Namespace) -> int:
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
         saved, table, geojson, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
-        result = detect_mitoses(file, model=model, region=options.region, **settings)
+        image, given = read_image(file), settings.get("pixel_size_um")
+        own = image.pixel_size_um
+        if len(files) > 1 and own and given and not math.isclose(own, given, rel_tol=0.1):
+            raise InputError(
+                f"It records {own:g} µm per pixel, not {given:g}. Run it without --pixel-size-um "
+                "or, to override its own, by itself."
+            )
+        result = detect_mitoses(image, model=model, region=options.region, **settings)
+        result = _with_earlier_review(result, saved)
         result.save(saved)
         result.export(table)
         result.export(geojson)
@@ -43,6 +56,15 @@ def run(options: argparse.Namespace) -> int:
         return result.summary
 
     return batch.run(process)
+
+
+def _with_earlier_review(result: MitosisResult, saved: Path) -> MitosisResult:
+    """--overwrite replaces the detections, and not what a person has decided about them."""
+    with suppress(InputError):
+        earlier = container.read(saved, {MITOSIS_KIND: result_from_tree})
+        if earlier.source.identity == result.source.identity:
+            return result.with_review_of(earlier).within(earlier.tissue.tumour)
+    return result
 
 
 def _write_overlay(path: Path, result: MitosisResult) -> None:
@@ -53,10 +75,10 @@ def _write_overlay(path: Path, result: MitosisResult) -> None:
         marks = np.zeros(grid.shape, np.uint8)
         radius = max(round(RING_UM / 2 / result.tissue.pixel_size_um / grid.step), 5)
         for centre in at(result.points):
-            cv2.circle(marks, centre, radius, [1], 2)
+            cv2.circle(marks, centre, radius, [1], 4)
         if result.hotspot and result.hotspot.score:
             first, last = at(np.reshape(result.hotspot.bounds, (2, 2)))
-            cv2.rectangle(marks, first, last, [2], 2)
+            cv2.rectangle(marks, first, last, [2], 4)
         return marks
 
     assert result.source.image

@@ -39,7 +39,8 @@ def summary(result: "MitosisResult") -> pd.DataFrame:
         "pixel_size_um": result.tissue.pixel_size_um,
         "model": result.findings.model,
     }
-    return pd.DataFrame([row]).astype({"hotspot_count": "Int64", "mitotic_score": "Int64"})
+    table = pd.DataFrame([row]).round(6)
+    return table.astype({"hotspot_count": "Int64", "mitotic_score": "Int64"})
 
 
 def export(result: "MitosisResult", path: PathLike) -> None:

@@ -9,6 +9,7 @@ import shapely
 from scipy.optimize import brentq
 
 from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.review import UNREVIEWED
 from napari_pathseg.mitosis.settings import MitosisSettings
 from napari_pathseg.mitosis.tissue import Tissue, box_sums
 
@@ -27,7 +28,7 @@ class Hotspot:
     score: int | None
     #: Whether it still waits for the review.
     is_provisional: bool
-    #: The mitoses in it that have been neither accepted nor rejected.
+    #: The cells in it that wait for a decision.
     unreviewed: int
     #: Top, left, bottom and right, in the image's pixels.
     bounds: tuple[float, float, float, float]
@@ -42,21 +43,30 @@ class Hotspot:
         return np.asarray(((points >= self.bounds[:2]) & (points < self.bounds[2:])).all(axis=1))
 
 
-def find_hotspot(
-    tissue: Tissue, mitoses: Array, unreviewed: Array, reviewed: Array, settings: MitosisSettings
-) -> Hotspot | None:
-    """With too little tissue, it is all of that, and has no score. With none, it is ``None``."""
+def waiting_rows(table: Any, settings: MitosisSettings) -> Any:
+    """Which cells need a decision. Raising the threshold does not review them."""
+    least = min(settings.threshold, MitosisSettings.threshold)
+    return (table["status"] == UNREVIEWED) & (table["score"] >= least)
+
+
+def find_hotspot(tissue: Tissue, table: Any, settings: MitosisSettings) -> Hotspot | None:
+    """`table` is a result's. With too little tissue, the hotspot is all of it, and has no score."""
     if not tissue.area_mm2:
         return None
+    points = table[["row", "column"]].to_numpy()
+    mitoses, is_waiting = points[table["counted"]], waiting_rows(table, settings)
     is_enough = tissue.area_mm2 >= settings.hotspot_mm2
     whole = np.array([[0, 0, *tissue.bins.shape]]).T
     boxes = tissue.squares(settings.hotspot_mm2) if is_enough else whole
     counts = box_sums(tissue.histogram(mitoses), boxes)
     boxes = boxes[:, counts == counts.max()]
-    waiting, done = (box_sums(tissue.histogram(each), boxes) for each in (unreviewed, reviewed))
+    waiting, hidden, done = (
+        box_sums(tissue.histogram(points[rows]), boxes)
+        for rows in (is_waiting, is_waiting & ~table["counted"], table["status"] != UNREVIEWED)
+    )
     areas, sides = box_sums(tissue.binned, boxes), (boxes[2:] - boxes[:2]).max(axis=0)
-    # Among equals, keep to where the review has been, and then to the tightest square.
-    best = np.lexsort((areas.round(9), sides, done == 0, waiting))[0]
+    # Among equals, dodge no cell that the threshold hides, and keep to where the review has been.
+    best = np.lexsort((areas.round(9), sides, done == 0, waiting, -hidden))[0]
     corners = tissue.bins.to_pixels(boxes[:, best].reshape(2, 2) - 0.5)
     count, area = round(counts.max()), tissue.area_mm2
     if is_enough:

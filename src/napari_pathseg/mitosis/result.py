@@ -116,9 +116,7 @@ class MitosisResult:
     @functools.cached_property
     def hotspot(self) -> Hotspot | None:
         """``None`` if there is no tissue."""
-        is_waiting = self.table["status"] == UNREVIEWED
-        waiting, done = self.table[is_waiting & self.table["counted"]], self.table[~is_waiting]
-        return find_hotspot(self.tissue, self.points, places(waiting), places(done), self.settings)
+        return find_hotspot(self.tissue, self.table, self.settings)
 
     @property
     def density(self) -> Array:
@@ -166,6 +164,11 @@ class MitosisResult:
     def undo(self) -> "MitosisResult":
         """Without the last action of the review."""
         return dataclasses.replace(self, review=self.review.undone())
+
+    def with_review_of(self, earlier: "MitosisResult") -> "MitosisResult":
+        """With the decisions of an earlier run, if that was on the same pixels."""
+        is_same = earlier.source.identity == self.source.identity
+        return dataclasses.replace(self, review=earlier.review) if is_same else self
 
     def without_review(self) -> "MitosisResult":
         return dataclasses.replace(self, review=Review())

@@ -6,7 +6,9 @@ from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.staining import looks_like_h_and_e
 
 _FINEST_UM, _COARSEST_UM = 0.05, 0.7
-_OVERRIDE = "To run anyway, turn on “Run on any image” (force), or give your own model."
+_OVERRIDE = (
+    "To run anyway, turn on More settings > Run on any image (force), or give your own model."
+)
 
 
 def require_usable(image: Image) -> float:
@@ -34,8 +36,8 @@ def require_usable(image: Image) -> float:
 def require_fine_colour(image: Image, resolution_um: float) -> None:
     if resolution_um > _COARSEST_UM:
         raise InputError(
-            f"At {resolution_um:g} µm per pixel the image is too coarse to show a mitosis. Use a "
-            f"scan at 20x or 40x, with at most {_COARSEST_UM} µm. {_OVERRIDE}"
+            f"At {resolution_um:g} µm per pixel the image is too coarse to show a mitosis. Check "
+            f"the pixel size, or use a scan with at most {_COARSEST_UM} µm. {_OVERRIDE}"
         )
     if image.n_channels == 1:
         raise InputError(f"The image is grey, and the model knows only H&E in colour. {_OVERRIDE}")

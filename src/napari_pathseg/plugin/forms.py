@@ -14,6 +14,7 @@ from magicgui.widgets import (
     Select,
 )
 from psygnal import Signal
+from qtpy.QtCore import QEvent, QObject, Qt
 
 from napari_pathseg.core.settings import Settings, Spec, specs
 
@@ -67,6 +68,16 @@ def _unset_value(spec: Spec) -> float:
     return 0 if low > 0 else low - 1
 
 
+class _WheelGuard(QObject):
+    """Scrolling the form must not change the values that pass under the pointer."""
+
+    def eventFilter(self, box: Any, event: Any) -> bool:  # noqa: N802
+        if event.type() == QEvent.Type.Wheel and not box.hasFocus():
+            event.ignore()
+            return True
+        return False
+
+
 def _control(spec: Spec) -> Any:
     common: dict[str, Any] = {"name": spec.name, "label": spec.label, "tooltip": spec.description}
     if spec.choices:
@@ -85,6 +96,8 @@ def _control(spec: Spec) -> Any:
     box.native.setSpecialValueText(spec.unset)
     box.native.setSuffix(f" {spec.unit}".rstrip())
     box.native.setKeyboardTracking(False)
+    box.native.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    box.native.installEventFilter(_WheelGuard(box.native))
     box.value = _unset_value(spec) if spec.default is None else spec.default
     return box
 

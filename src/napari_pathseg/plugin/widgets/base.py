@@ -185,7 +185,9 @@ class ToolWidget(QWidget):
 
     def ask_to_save(self, title: str, stem: str, suffix: str) -> Path | None:
         name, _ = QFileDialog.getSaveFileName(self, title, stem + suffix, f"*{suffix}")
-        if not name or name.endswith(suffix):
+        # Only saved work needs its whole suffix, by which its reader knows it.
+        ending = suffix if suffix.endswith(".pathseg") else suffix[suffix.rindex(".") :]
+        if not name or name.endswith(ending):
             return Path(name) if name else None
         # The dialog asked about overwriting the name as typed, not this one.
         path = Path(name.removesuffix(".pathseg") + suffix)

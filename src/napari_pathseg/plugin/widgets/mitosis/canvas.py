@@ -40,10 +40,10 @@ def show_new_result(viewer: Any, work: Work) -> None:
     work.drawn = work.result
 
 
-def show_review(viewer: Any, work: Work) -> None:
+def show_review(viewer: Any, work: Work, current: Array | None) -> None:
     """Bring the layers that the user has kept up to date."""
     if work.result and work.drawn is not work.result:
-        for spec in specs.review_specs(work.result, work.name(viewer)):
+        for spec in specs.review_specs(work.result, work.name(viewer), current):
             for layer in work.layers(viewer, spec.role):
                 _update(work, layer, spec)
         work.drawn = work.result
@@ -60,6 +60,8 @@ def go_to(viewer: Any, work: Work, point: Array) -> None:
     assert work.result
     own = work.layers(viewer, "image") + work.layers(viewer, "mitoses")
     layers.bring_forward(viewer, work)
+    if viewer.layers.selection.active in work.layers(viewer, "region"):
+        viewer.layers.selection.active = own[0]  # Or looking around would draw more tumour.
     layers.go_to(viewer, own[-1], point)
     step = FINE_UM / work.result.tissue.pixel_size_um
     here, beside = (

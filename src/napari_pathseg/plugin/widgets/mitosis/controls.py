@@ -5,15 +5,16 @@ from typing import Any
 
 from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QShortcut
 from qtpy.QtWidgets import QLabel, QMessageBox, QWidget
 
-from napari_pathseg.mitosis.result import MitosisResult
+from napari_pathseg.mitosis.hotspot import waiting_rows
+from napari_pathseg.mitosis.result import MitosisResult, places
 from napari_pathseg.mitosis.review import UNREVIEWED
 from napari_pathseg.mitosis.settings import COUNTING, MAGNIFICATIONS, MitosisSettings
 from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button, slider_like
 from napari_pathseg.plugin.widgets.base import row
 from napari_pathseg.plugin.widgets.mitosis.gallery import Gallery
-from napari_pathseg.plugin.widgets.mitosis.report import described
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 
 _BUTTONS = {
@@ -54,6 +55,11 @@ class Controls:
         self.shown: Any = ComboBox(choices=(DETECTIONS, IN_HOTSPOT, CANDIDATES), label="Review")
         self.shown.tooltip = "Which cells the gallery shows, the most probable first."
         self.gallery = Gallery({key: actions[text] for key, text in _KEYS.items()})
+        #: The same keys in the rest of the window, since looking around takes the focus there.
+        self.shortcuts = {text: QShortcut(key, widget) for key, text in _KEYS.items()}
+        for text, shortcut in self.shortcuts.items():
+            shortcut.setAutoRepeat(False)
+            shortcut.activated.connect(actions[text])
 
         def buttons(*texts: str) -> QWidget:
             return row(*(self.buttons[text] for text in texts))
@@ -80,17 +86,19 @@ class Controls:
         values = {name: self.settings.controls[name].value for name in COUNTING}
         return values | {"threshold": round(float(self.threshold.value), 3)}
 
-    def show_result(self, result: MitosisResult | None, pixel_size_um: float | None) -> None:
+    def show_result(self, result: MitosisResult | None, counts: str) -> None:
         self.counts.setVisible(result is not None)
+        self.counts.setText(counts)
         if result is None:
             self.gallery.show_cells(None, None)
             return
-        self.counts.setText(described(result, pixel_size_um))
         table = result.table
-        if self.shown.value != CANDIDATES:
-            table = table[table["counted"] | (table["status"] != UNREVIEWED)]
+        is_shown = table["counted"] | (table["status"] != UNREVIEWED)
         if self.shown.value == IN_HOTSPOT and result.hotspot:
-            table = table[result.hotspot.holds(table[["row", "column"]].to_numpy())]
+            is_shown |= waiting_rows(table, result.settings)
+            table = table[is_shown & result.hotspot.holds(places(table))]
+        elif self.shown.value != CANDIDATES:
+            table = table[is_shown]
         self.gallery.show_cells(table, result.source.image)
 
 

@@ -38,7 +38,7 @@ def _saved_work(file: Path) -> list[Any]:
     settings = dataclasses.replace(result.settings, channel_axis=None)
     result = dataclasses.replace(result, settings=settings)
     own = {"pixel_size_um": source.pixel_size_um, "force": settings.force}
-    work = Work(result, result, Call("ps.load", str(file)), own)
+    work = Work(result, result, Call("ps.load", str(file)), own, result.review)
     found = layers.image_specs(source.image, name) if source.image else []
     if tumour := result.tissue.tumour:
         found.append(specs.region_spec(tumour.polygons(), name, max(source.size)))

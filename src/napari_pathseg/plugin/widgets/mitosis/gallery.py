@@ -11,6 +11,7 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from napari_pathseg.core.image import Image
+from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.excerpt import Excerpt, fine_step, square_around
 from napari_pathseg.mitosis.result import places
@@ -43,7 +44,9 @@ class _Cells(QAbstractListModel):
         if self.image is None:
             return None
         grid = square_around(np.array([row, column]), PATCH, fine_step(self.image))
-        pixels = Excerpt.under(self.image, grid).on(grid).tobytes()
+        # The mirrored margin that the network sees would pass for a second daughter nucleus.
+        is_inside = Region.of(None, self.image).mask(grid)[..., np.newaxis]
+        pixels = (Excerpt.under(self.image, grid).on(grid) * is_inside).tobytes()
         return QImage(pixels, PATCH, PATCH, 3 * PATCH, QImage.Format.Format_RGB888).copy()
 
 

@@ -63,14 +63,15 @@ def open_points(viewer: Any, file: Path) -> None:
             labels = read_annotations(file, **answers)
             break
         except WhichOrder:
-            key, question, choices = "order", f"What are the columns of {file.name}?", list(ORDERS)
+            key, choices = "order", list(ORDERS)
+            question = f"What are the columns of {file.name}? TUPAC's are row,column."
         except WhichImage as error:
             key, question, choices = "image", "Whose points do you want?", error.images
         window = QApplication.activeWindow()
         answers[key], is_answered = QInputDialog.getItem(
-            window, "PathSeg", question, choices, 0, False
+            window, "PathSeg", question, ["", *choices], 0, False
         )
-        if not is_answered:
+        if not (is_answered and answers[key]):
             return
     for spec in _point_specs(labels, Path(answers.get("image", file)).stem):
         layers.add(viewer, spec, _placement_in(viewer))

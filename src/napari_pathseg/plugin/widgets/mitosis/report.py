@@ -1,23 +1,23 @@
 """The counts, in words."""
 
-import math
-
 from napari_pathseg.core.region import Region
 from napari_pathseg.mitosis.hotspot import Hotspot
 from napari_pathseg.mitosis.result import MitosisResult
 
+KEYS_HINT = "Click a cell. A accepts it, and R rejects it."
 
-def described(result: MitosisResult, pixel_size_um: float | None) -> str:
-    """As Qt's rich text, with nothing that the user wrote. `pixel_size_um` is the present one."""
+
+def described(result: MitosisResult, *, is_stale: bool, is_unsaved: bool) -> str:
+    """As Qt's rich text, with nothing that the user wrote."""
     tissue = result.tissue
     used = f"{tissue.pixel_size_um:.3g} µm per pixel"
-    if pixel_size_um and not math.isclose(pixel_size_um, tissue.pixel_size_um, rel_tol=1e-3):
+    if is_stale:
         return f"<b>The pixel size has changed. Run again.</b><br>The last run was at {used}."
     lines = _counts(result, result.hotspot) if result.hotspot else ["No tissue was examined."]
     wanted = tissue.tumour or Region.of(None, result.source)
     if tissue.outline.area < 0.999 * wanted.geometry.area:
         lines.append("Only the region of the last run is counted. Run again for the rest.")
-    return "<br>".join([*lines, f"Counted at {used}"])
+    return "<br>".join([*lines, f"At {used}." + " The review is not saved." * is_unsaved])
 
 
 def _counts(result: MitosisResult, spot: Hotspot) -> list[str]:
@@ -43,4 +43,4 @@ def _counts(result: MitosisResult, spot: Hotspot) -> list[str]:
 def after_run(result: MitosisResult, before: MitosisResult | None) -> str:
     if before and before.findings.model != result.findings.model:
         return "This run used another model than the last. Your decisions are kept."
-    return "Click a cell. A accepts it, and R rejects it." if result.count else "None were found."
+    return KEYS_HINT if result.count else "None were found."

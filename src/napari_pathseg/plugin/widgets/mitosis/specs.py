@@ -18,15 +18,15 @@ _LEAST_PEAK = 10.0
 
 
 def result_specs(result: MitosisResult, name: str) -> list[LayerSpec]:
-    return [first_stage_spec(result, name), *review_specs(result, name)]
+    return [first_stage_spec(result, name), *review_specs(result, name, None)]
 
 
-def review_specs(result: MitosisResult, name: str) -> list[LayerSpec]:
+def review_specs(result: MitosisResult, name: str, current: Array | None) -> list[LayerSpec]:
     """Those that follow the threshold and the review."""
     return [
         _density_spec(result, name),
         _hotspot_spec(result, name),
-        marks_spec(result, name, None),
+        marks_spec(result, name, current),
         _mitoses_spec(result, name),
     ]
 

@@ -1,10 +1,10 @@
 """The mitosis widget: what its controls and the viewer's events do."""
 
-import dataclasses
 import functools
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtWidgets import QMenu
 
 from napari_pathseg.core.errors import InputError
@@ -61,6 +61,8 @@ class MitosisWidget(PerImageWidget[Work]):
             control.changed.connect(self._on_change)
         controls.tumour.chosen.connect(self._on_tumour_chosen)
         controls.gallery.picked.connect(self._on_cell_picked)
+        self.runner.idle.connect(self._on_change)
+        self.listen(self.viewer.layers.selection.events.active, self._on_change)
         self.watch_layers()
 
     # The buttons
@@ -90,8 +92,7 @@ class MitosisWidget(PerImageWidget[Work]):
                 return
             self._update()
             before = work.result
-            if before and before.source.identity == result.source.identity:
-                result = dataclasses.replace(result, review=before.review)
+            result = result.with_review_of(before) if before else result
             work.result, work.call = result, call
             canvas.show_new_result(self.viewer, work)
             self.status.setText(report.after_run(result, before))
@@ -111,13 +112,20 @@ class MitosisWidget(PerImageWidget[Work]):
         if work.result and (point := gallery.point) is not None:
             following = gallery.next_unreviewed()
             work.result = (work.result.accept if is_mitosis else work.result.reject)(point)
+            if following is None:
+                # Otherwise one key too many would reverse the last decision.
+                gallery.clearSelection()
             self._go_on_at(following)
+            if following is None:
+                self.status.setText("All the cells in the gallery are reviewed.")
 
     def undo(self) -> None:
         self._update()
         if self.work and (result := self.work.result) and len(result.review):
             self.work.result = result.undo()
-            self._go_on_at(result.review.points[-1])
+            self._go_on_at(point := result.review.points[-1])
+            if not result.tissue.holds(point[np.newaxis]).all():
+                self.status.setText("Undid a decision outside the tumour.")
 
     def _go_on_at(self, point: Array | None) -> None:
         self._update()
@@ -131,7 +139,13 @@ class MitosisWidget(PerImageWidget[Work]):
         self._update()
         result, name = self.current.result, self.current.name(self.viewer)
         if result and (path := path or self.ask_to_save("Save the review", name, SAVED_SUFFIX)):
-            self.start_saving(path, result.save)
+
+            def write(file: Path) -> None:
+                result.save(file)
+                work.saved_review = result.review
+
+            work = self.current
+            self.start_saving(path, write)
 
     def _offer_exports(self) -> None:
         button = self.controls.buttons["Export…"].native
@@ -173,6 +187,7 @@ class MitosisWidget(PerImageWidget[Work]):
     def _on_cell_picked(self) -> None:
         point = self.controls.gallery.point
         canvas.frame(self.viewer, self.current, point)
+        self.status.setText(report.KEYS_HINT)
         if point is not None:
             canvas.go_to(self.viewer, self.current, point)
         self._show_state()
@@ -189,10 +204,13 @@ class MitosisWidget(PerImageWidget[Work]):
                     step(self.viewer)
                 except InputError as error:
                     self.complain(error)
-            canvas.show_review(self.viewer, work)
-        controls.show_result(
-            work.result if work else None, work.pixel_size_um(self.viewer) if work else None
-        )
+        result, counts = work.result if work else None, ""
+        if work and result:
+            is_stale = work.is_stale(self.viewer)
+            counts = report.described(result, is_stale=is_stale, is_unsaved=work.is_unsaved)
+        controls.show_result(result, counts)
+        if work and result:
+            canvas.show_review(self.viewer, work, controls.gallery.point)
         self._show_state()
 
     def _follow_settings(self, viewer: Any) -> None:
@@ -242,6 +260,15 @@ class MitosisWidget(PerImageWidget[Work]):
             needs["Accept"] = needs["Reject"] = "a cell chosen in the gallery"
         if result and not len(result.review):
             needs["Undo"] = "a decision"
+        if work and work.is_stale(self.viewer):
+            needs["Export…"] = "a run at the new pixel size"
+        # In the user's other layers, the keys are napari's.
+        active = self.viewer.layers.selection.active
+        is_ours = active is None or any(
+            Work.of(active, role) is work for role in ("image", "mitoses", "marks")
+        )
+        for text, shortcut in self.controls.shortcuts.items():
+            shortcut.setEnabled(is_ours and not needs[text])
         for text, button in buttons.items():
             self.enable(button, needs[text])
         self.training.enable_buttons()

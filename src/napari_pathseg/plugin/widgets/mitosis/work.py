@@ -1,6 +1,7 @@
 """The state of mitosis detection on one image."""
 
 import dataclasses
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.result import MitosisResult, places
-from napari_pathseg.mitosis.review import ACCEPTED, ADDED, REJECTED
+from napari_pathseg.mitosis.review import ACCEPTED, ADDED, REJECTED, Review
 from napari_pathseg.mitosis.settings import COUNTING
 from napari_pathseg.plugin import links
 from napari_pathseg.plugin.script import Call
@@ -27,6 +28,7 @@ class Work(links.Work):
     call: Call | None = None
     #: What the user said of this image alone: its pixel size, and whether to insist.
     own_settings: dict[str, Any] = field(default_factory=dict)
+    saved_review: Review | None = None
     #: While it is set, changes to the layers are the widget's own.
     is_being_drawn: bool = False
 
@@ -34,10 +36,17 @@ class Work(links.Work):
         assert self.result
         return self.placement_of(viewer, self.result.source, self.result.settings.channel_axis)
 
-    def pixel_size_um(self, viewer: Any) -> float | None:
-        """The one that a run would use now."""
+    def is_stale(self, viewer: Any) -> bool:
+        """Whether a run would now use another pixel size than the result did."""
         layer = self.layer(viewer, "image")
-        return self.own_settings.get("pixel_size_um") or (layer and as_image(layer).pixel_size_um)
+        now = self.own_settings.get("pixel_size_um") or (layer and as_image(layer).pixel_size_um)
+        used = self.result and self.result.tissue.pixel_size_um
+        return bool(now and used and not math.isclose(now, used, rel_tol=1e-3))
+
+    @property
+    def is_unsaved(self) -> bool:
+        review = self.result and self.result.review
+        return review is not self.saved_review and bool(review or self.saved_review)
 
     def region(self, viewer: Any) -> Any:
         """The layer of the tumour, once something is drawn in it."""

@@ -17,7 +17,7 @@ from napari_pathseg.mitosis.peaks import find_peaks, leaders
 from napari_pathseg.mitosis.scales import FINE_UM, MATCH_UM, MERGE_UM
 
 _MATCH = MATCH_UM / FINE_UM
-_RECALL = 0.975
+_RECALL = 0.98
 _LOWEST_LOGIT = -4.0
 # The candidates of a square millimetre at most, or 60 in a field of a 40x objective.
 _MOST_PER_MM2 = 420
@@ -41,7 +41,6 @@ class Trial:
     best_peaks: Array
     #: For each candidate: the logit of stage 1, that of both, and whether it is a mitosis.
     rows: Array
-    area_mm2: float
 
     @classmethod
     def on(cls, predictor: Predictor, fields: Sequence[Field]) -> "Trial":
@@ -58,7 +57,15 @@ class Trial:
             is_kept = leaders(points, both, MERGE_UM / FINE_UM) == np.arange(len(points))
             is_kept &= distances(points, field.ignored) > _MATCH
             rows.append(np.c_[first, both, distances(points, field.mitoses) <= _MATCH][is_kept])
-        return cls(np.array(best), np.vstack(rows), sum(field.area_mm2 for field in fields))
+        return cls(np.array(best), np.vstack(rows))
+
+    def drifted(self, before: "Trial", after: "Trial") -> "Trial":
+        """With its logits moved as further training moved those of other fields."""
+        best = 2 * len(before.best_peaks)
+        first, both = np.subtract(
+            *(np.sort(each.rows[:, :2], axis=0)[-best:].mean(axis=0) for each in (after, before))
+        )
+        return Trial(self.best_peaks + first, self.rows + np.array([first, both, 0]))
 
 
 def calibrated(trials: Sequence[Trial]) -> list[float]:

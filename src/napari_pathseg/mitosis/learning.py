@@ -64,18 +64,24 @@ class Learner:
         self._fit_finder(kept, self._false_alarms(judged=False), 0.35)
         self._fit_classifier(kept, self._false_alarms(judged=False), 0.45)
         unseen = [each for each in self.fields if each.case in left_out and each.is_whole]
-        trials = self._calibrate([], [*unseen, *validation]) if unseen or validation else []
+        trials = [self._trial(fields) for fields in (unseen, validation) if fields]
+        if trials:
+            self._calibrate(trials)
 
         everything, alarms = np.ones_like(kept), self._false_alarms(judged=True)
         self._fit_finder(everything, alarms, 0.4)
         self._fit_classifier(everything, alarms, 0.55)
-        if validation or not trials:
-            self._calibrate(trials, validation or self.fields)
+        if validation:
+            now = self._trial(validation)
+            self._calibrate([now, *(each.drifted(trials[-1], now) for each in trials[:-1])])
+        elif not trials:
+            self._calibrate([self._trial(self.fields)])
 
-    def _calibrate(self, earlier: list[Trial], fields: Sequence[Field]) -> list[Trial]:
-        trials = [*earlier, Trial.on(Predictor(self.cascade), fields)]
+    def _trial(self, fields: Sequence[Field]) -> Trial:
+        return Trial.on(Predictor(self.cascade), fields)
+
+    def _calibrate(self, trials: Sequence[Trial]) -> None:
         self.cascade.calibration.copy_(torch.tensor(calibrated(trials)))
-        return trials
 
     def _false_alarms(self, *, judged: bool) -> Spots:
         """Stage 1's, weighted by how far it, or the whole cascade, believes them."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QShortcut
+from qtpy.QtGui import QShortcut  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QLabel, QMessageBox, QWidget
 
 from napari_pathseg.mitosis.hotspot import waiting_rows

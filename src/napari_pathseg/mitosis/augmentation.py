@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.staining import DENSITY, from_density
 
 # Rows: the optical densities of haematoxylin, eosin and what is left (Ruifrok and Johnston, 2001).
 _STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 _UNMIX = np.linalg.inv(_STAINS)
-_DENSITY = -np.log((np.arange(256) + 8) / 263)
 
 
 def random_cut(
@@ -38,12 +38,12 @@ def restained(picture: Array, random: np.random.Generator) -> Array:
     amounts = np.exp(strength * (random.uniform(-0.45, 0.35) + random.uniform(-0.4, 0.4, 3)))
     mixing = ((_UNMIX * amounts) @ stains).T
     mixing += strength * random.uniform(-0.25, 0.5) * (mixing.mean(axis=0) - mixing)
-    curve = _DENSITY ** np.exp(strength * random.uniform(-0.25, 0.25))
+    curve = DENSITY ** np.exp(strength * random.uniform(-0.25, 0.25))
     haze = strength * (random.uniform(-0.1, 0.15) + random.normal(0, 0.03, 3))
     density = cv2.transform(
-        cv2.LUT(picture, curve.astype(np.float32)), -np.column_stack([mixing, haze])
+        cv2.LUT(picture, curve.astype(np.float32)), np.column_stack([mixing, haze])
     )
-    return np.asarray(np.clip(cv2.exp(density) * 263 - 7.5, 0, 255).astype(np.uint8))
+    return from_density(density)
 
 
 def rescanned(picture: Array, random: np.random.Generator, *, shrunk: int = 1) -> Array:

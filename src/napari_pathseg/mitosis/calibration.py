@@ -45,7 +45,7 @@ class Trial:
     @classmethod
     def on(cls, predictor: Predictor, fields: Sequence[Field]) -> "Trial":
         best, rows = [], [np.empty((0, 3))]
-        for done, field in enumerate(fields):
+        for done, field in enumerate(map(Field.normalised, fields)):
             report("Calibrating", done / len(fields))
             points, first = candidates(predictor, field, _LOWEST_LOGIT)
             for mitosis in field.mitoses:

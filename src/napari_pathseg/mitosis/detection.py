@@ -1,7 +1,6 @@
 """From an image of H&E to its mitoses."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,10 @@ from napari_pathseg.io.source import Source
 from napari_pathseg.mitosis import suitability
 from napari_pathseg.mitosis.excerpt import fine_step
 from napari_pathseg.mitosis.model import MitosisModel
+from napari_pathseg.mitosis.normalisation import ToneCurve
 from napari_pathseg.mitosis.peaks import merged
 from napari_pathseg.mitosis.result import Findings, MitosisResult
-from napari_pathseg.mitosis.scales import CELL_UM, MERGE_UM
+from napari_pathseg.mitosis.scales import MERGE_UM
 from napari_pathseg.mitosis.scanning import Scanner
 from napari_pathseg.mitosis.settings import MitosisSettings
 from napari_pathseg.mitosis.tissue import Tissue
@@ -67,13 +67,15 @@ def detect_mitoses(
     if is_strict:
         suitability.require_fine_colour(opened, pixel_size_um * max(asked, 1))
     examined = Region.of(region, opened)
-    scanner = Scanner(opened, examined, network, settings.candidates, max(asked, fine_step(opened)))
-    grid = scanner.cells.crop(scanner.window)
-    if (area := math.prod(grid.shape) * (CELL_UM / 1000) ** 2) > _MOST_MM2:
+    rows, columns = (side.stop - side.start for side in examined.window)
+    if (area := rows * columns * (pixel_size_um / 1000) ** 2) > _MOST_MM2:
         raise InputError(
             f"The image would cover {area:,.0f} mm², and the limit is {_MOST_MM2:,}. Check the "
             "pixel size, or give a region."
         )
+    detail = max(asked, fine_step(opened))
+    scanner = Scanner(opened, examined, network, settings.candidates, detail, ToneCurve.of(opened))
+    grid = scanner.cells.crop(scanner.window)
     tissue, first_stage, table = _scan(scanner, grid.shape, checks_stain=is_strict)
     table = table[np.lexsort((table[:, 1], table[:, 0], -table[:, 3]))]
     cells, scores = merged(table[:, :2], table[:, 3], MERGE_UM / pixel_size_um)

@@ -17,6 +17,7 @@ from napari_pathseg.io.listing import list_files
 from napari_pathseg.mitosis.excerpt import fine_step, square_around
 from napari_pathseg.mitosis.fields import Field
 from napari_pathseg.mitosis.labels import marks_on
+from napari_pathseg.mitosis.normalisation import ToneCurve
 from napari_pathseg.mitosis.pairing import pair_with_labels
 from napari_pathseg.mitosis.result import MitosisResult, places, result_from_tree
 from napari_pathseg.mitosis.review import REJECTED, UNREVIEWED
@@ -73,14 +74,16 @@ def _decided(result: MitosisResult, case: str) -> Iterator[Field]:
         "lookalikes": places(table[is_rejected]),
         "ignored": places(table[is_open & (table["score"] > _DOUBTFUL)]),
     }
-    step = fine_step(image)
+    step, curve = fine_step(image), ToneCurve.of(image)
     for done, centre in enumerate(decided):
         report("Reading", done / len(decided))
         near = {
             name: each[np.abs(each - centre).max(axis=1, initial=0) < step * _AROUND_A_DECISION / 2]
             for name, each in marks.items()
         }
-        yield Field.of(image, case, square_around(centre, _AROUND_A_DECISION, step), **near)
+        yield Field.of(
+            image, case, square_around(centre, _AROUND_A_DECISION, step), **near
+        ).normalised(curve)
 
 
 def _labelled(pairs: list[tuple[Any, Any]], settings: MitosisTrainingSettings) -> list[Field]:
@@ -101,5 +104,5 @@ def _labelled(pairs: list[tuple[Any, Any]], settings: MitosisTrainingSettings) -
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
         # As in H03_00Aa, a name's first part is taken for the slide.
-        fields.append(Field.of(image, name.split("_")[0], None, **marks))
+        fields.append(Field.of(image, name.split("_")[0], None, **marks).normalised())
     return fields

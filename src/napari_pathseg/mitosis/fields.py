@@ -1,6 +1,6 @@
 """A labelled picture to train on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -11,6 +11,7 @@ from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.excerpt import Excerpt, fine_step
+from napari_pathseg.mitosis.normalisation import ToneCurve
 from napari_pathseg.mitosis.scales import FINE_UM
 
 _LARGEST_PATCH_MM2 = 0.005
@@ -40,6 +41,11 @@ class Field:
         grid = grid or Grid.covering(Grid(image.size).window, fine_step(image))
         own: dict[str, Any] = {name: grid.to_indices(each) for name, each in points.items()}
         return cls(np.ascontiguousarray(Excerpt.under(image, grid).on(grid)), case, **own)
+
+    def normalised(self, curve: ToneCurve | None = None) -> "Field":
+        """As detection would see it: by its own curve, or that of the image that it is part of."""
+        curve = curve or ToneCurve.of(Image((self.picture,), "YXS", FINE_UM))
+        return replace(self, picture=curve(self.picture))
 
     @property
     def area_mm2(self) -> float:

@@ -16,6 +16,7 @@ from napari_pathseg.core.types import Array, Window
 from napari_pathseg.mitosis.blue_ratio import find_nuclei, nuclear_threshold
 from napari_pathseg.mitosis.excerpt import Excerpt, as_rgb, fine_step
 from napari_pathseg.mitosis.model import MitosisModel
+from napari_pathseg.mitosis.normalisation import ToneCurve
 from napari_pathseg.mitosis.peaks import find_peaks
 from napari_pathseg.mitosis.scales import STRIDE
 from napari_pathseg.mitosis.staining import cell_colours, find_tissue, is_stained
@@ -55,6 +56,7 @@ class Scanner:
     candidates: str
     #: The finest detail to read, in the image's pixels.
     detail: float
+    curve: ToneCurve
 
     @functools.cached_property
     def coarse(self) -> Grid:
@@ -100,14 +102,14 @@ class Scanner:
             return nothing
 
         predictor = self.model.predictor
-        outputs = predictor.find(coarse)
+        outputs = predictor.find(self.curve(coarse))
         at_cells, points, first = self._candidates(coarse, outputs)
         points = grid.to_pixels(points).clip(0, np.subtract(self.image.size, 1))
         is_own = np.zeros_like(tissue)
         is_own[inner] = tissue[inner]
         is_kept = is_own[tuple(at_cells.T)] & self.region.contains(*points.T)
         points, first = points[is_kept], first[is_kept]
-        patches = excerpt.patches(points, grid.step / 2)
+        patches = self.curve(excerpt.patches(points, grid.step / 2))
         logits = predictor.judge(patches, None if self.candidates == "blue_ratio" else first)
         return Scanned(
             tissue[inner],

@@ -1,4 +1,4 @@
-"""Telling tissue from glass, and H&E from other pictures, by the mean colours of 4 µm cells."""
+"""Telling tissue from glass, and H&E from other pictures."""
 
 import cv2
 import numpy as np
@@ -6,12 +6,18 @@ import numpy as np
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.scales import STRIDE
 
-_BLACK, _WHITE = 20, 228
+_BLACK, _DARK, _WHITE = 20, 160, 228
 _LEAST_PINK, _LEAST_TEXTURE = 20, 14
 # Clefts and vessels up to 24 µm wide are part of the tissue.
 _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 # Both stains absorb green most. Over 260 cases this was 0.38 or more; with DAB it is about 0.
 _LEAST_GREEN_EXCESS = 0.22
+#: The optical density of each 8-bit value. The offset tames the noise of the darkest.
+DENSITY = -np.log((np.arange(256) + 8) / 263)
+
+
+def from_density(density: Array) -> Array:
+    return np.asarray(np.clip(np.exp(-density) * 263 - 7.5, 0, 255).astype(np.uint8))
 
 
 def in_whole_cells(coarse: Array) -> Array:
@@ -27,6 +33,14 @@ def cell_colours(coarse: Array) -> Array:
 def is_stained(colours: Array) -> Array:
     """Neither white, nor the black that scanners put where they did not look."""
     return np.asarray((colours[..., 1] < _WHITE) & (colours.max(axis=-1) > _BLACK))
+
+
+def is_clearly_stained(pixels: Array) -> Array:
+    """Dark or pink, which even grey or tinted glass is not."""
+    red, green, blue = np.moveaxis(pixels.astype(np.int16), -1, 0)
+    return np.asarray(
+        is_stained(pixels) & ((green < _DARK) | (red + blue - 2 * green > _LEAST_PINK))
+    )
 
 
 def find_tissue(colours: Array) -> Array:

@@ -142,7 +142,7 @@ def test_unsuitable_images_run_only_if_the_user_insists_or_has_a_model(image, si
     [
         (section(), {"size": None}, "40x.*20x"),
         (section(), {"size": 0.00025e2}, "finer than any scan"),
-        (section(), {"size": 250, "force": True}, "far too coarse"),
+        (section(), {"size": 40, "force": True}, "far too coarse"),
         (section(), {"resolution_um": 2}, "too coarse"),
         (np.stack([section()] * 2), {}, "stack"),
         (np.ones((9, 9, 5)), {"channel_axis": -1}, "5 channels"),

@@ -27,17 +27,27 @@ def folder(tmp_path):
 
 
 def test_fine_tuning_learns_the_decisions_of_a_review():
-    before = ps.detect_mitoses(section(), pixel_size_um=0.25)
-    review = before.accept(FIGURES[:3]).reject(FIGURES[3:])
-    model = ps.train_mitosis(review, steps=6, learning_rate=0.0005)
-    after = ps.detect_mitoses(section(), pixel_size_um=0.25, model=model)
+    picture = section().copy()
+    for row, column in FIGURES[3:].astype(int):
+        picture[row - 4 : row + 4, column - 4 : column + 4] = 230  # Something to tell them by.
+
+    def detect(model=None):
+        return ps.detect_mitoses(picture, pixel_size_um=0.25, model=model)
 
     def lead(result):
-        scores = result.accept(FIGURES[:3]).table.groupby("status")["score"]
-        return scores.mean()["accepted"] - scores.max().get("unreviewed", 0)
+        table = result.accept(FIGURES[:3]).reject(FIGURES[3:]).table
+        scores = table.groupby("status")["score"].mean()
+        return scores["accepted"] - scores["rejected"]
 
-    assert lead(after) > lead(before) + 0.1
+    before = detect()
+    model = ps.train_mitosis(before.accept(FIGURES[:3]).reject(FIGURES[3:]), steps=16)
+    after = detect(model)
+    assert lead(after) > lead(before) + 0.02
     assert model.training["started_from"] == before.findings.model != after.findings.model
+    # The scale of the scores must survive, or the threshold would lose its meaning.
+    assert after.table["score"][:6].mean() == pytest.approx(
+        before.table["score"][:6].mean(), abs=0.2
+    )
 
 
 def test_only_decided_cells_are_labels():

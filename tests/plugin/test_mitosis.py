@@ -238,7 +238,7 @@ def test_fine_tuning_on_the_open_review_puts_the_model_to_use(user, scripted, tm
     panel.train_button.native.click()
     user.wait()
     assert ps.load(user.controls.options()["model"]).training["fields"] == 2
-    assert len(panel.plot.losses) == 4
+    assert len(panel.plot.losses) == 3
 
 
 def test_label_files_open_on_their_image(registered, person, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from napari_pathseg.core.grid import Grid
@@ -19,6 +19,8 @@ from napari_pathseg.mitosis.scales import FINE_UM, MATCH_UM, MERGE_UM
 _MATCH = MATCH_UM / FINE_UM
 _RECALL = 0.98
 _LOWEST_LOGIT = -4.0
+# It takes about twenty labelled cells to move the offset halfway to where they put it.
+_PULL = 4
 # The candidates of a square millimetre at most, or 60 in a field of a 40x objective.
 _MOST_PER_MM2 = 420
 
@@ -83,3 +85,27 @@ def calibrated(trials: Sequence[Trial]) -> list[float]:
         return value, np.array([errors @ logits, errors.sum()]) + 0.1 * away
 
     return [least, *minimize(loss, [1, 0], jac=True, bounds=[(0.2, 5), (None, None)]).x.tolist()]
+
+
+def shifted(calibration: list[float], before: Trial, after: Trial) -> list[float]:
+    """A calibration moved to suit a model that was fine-tuned on the fields of both trials.
+
+    Rejected cells are harder than the usual negatives, so they push all the logits down. That is
+    undone, and the offset then moves as far as the labels say that the first model was off.
+    """
+    least, slope, offset = calibration
+    least += min(float(np.mean(after.best_peaks - before.best_peaks)), 0)
+    if not (len(before.rows) and len(after.rows)):
+        return [least, slope, offset]
+    count = min(2 * len(before.best_peaks), len(before.rows), len(after.rows))
+    old, new = (np.sort(each.rows[:, 1])[-count:].mean() for each in (before, after))
+    # Below where a review stops, only the missed mitoses have labels, and they are no fair sample.
+    _, logits, labels = before.rows.T
+    is_fair = logits >= logits[labels == 0].min(initial=-offset / slope)
+    logits, labels = logits[is_fair], labels[is_fair]
+
+    def slope_of_loss(change: float) -> float:
+        return float((expit(slope * logits + offset + change) - labels).sum() + _PULL * change)
+
+    reach = len(labels) / _PULL + 1
+    return [least, slope, offset + slope * (old - new) + brentq(slope_of_loss, -reach, reach)]

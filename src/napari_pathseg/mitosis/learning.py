@@ -1,5 +1,6 @@
 """Fitting the two stages, each on the mistakes made so far."""
 
+import copy
 import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis import batches, losses, spots
-from napari_pathseg.mitosis.calibration import Trial, calibrated, candidates, patches_at
+from napari_pathseg.mitosis.calibration import Trial, calibrated, candidates, patches_at, shifted
 from napari_pathseg.mitosis.fields import Field
 from napari_pathseg.mitosis.inference import Cascade, Predictor
 from napari_pathseg.mitosis.spots import Mixture, Spots
@@ -25,6 +26,8 @@ _FINDER_STEPS = 3
 _FINDER_RATE = 4
 _WEAKEST_ALARM, _WEAKEST_JUDGED = -4.0, 0.0
 _PROBABLY_TRUE = 2.0
+# Halfway between the two models, most of what was learnt stays, and little is forgotten.
+_KEPT_OF_START = 0.5
 _LEFT_OUT_SHARE, _FEWEST_TO_CALIBRATE = 1 / 3, 20
 
 
@@ -49,12 +52,17 @@ class Learner:
         )
 
     def fine_tune(self) -> None:
-        """A few examples would upset the batch norms and the calibration, so those stay."""
+        """A few examples would upset the batch norms and the calibration's slope, so those stay."""
+        start, before = copy.deepcopy(self.cascade), self._trial(self.fields)
         self.cascade.classifier.freeze_first_layers()
         everything = np.ones(len(self.fields), bool)
         alarms = self._false_alarms(judged=False)
-        self._fit_finder(everything, alarms, 1, frozen_norms=True)
+        self._fit_finder(everything, alarms, 0.5, frozen_norms=True)
         self._fit_classifier(everything, alarms, 1, frozen_norms=True)
+        for tuned, earlier in zip(self.cascade.parameters(), start.parameters(), strict=True):
+            tuned.data.lerp_(earlier.data, _KEPT_OF_START)
+        calibration = shifted(start.calibration.tolist(), before, self._trial(self.fields))
+        self.cascade.calibration.copy_(torch.tensor(calibration))
 
     def train(self, validation: Sequence[Field]) -> None:
         """First without some cases, on which the score is calibrated, and then with all."""

@@ -68,7 +68,7 @@ class MitosisTrainingSettings(Settings):
     steps: int | None = setting(
         None,
         "Steps",
-        f"How long to train stage 2; stage 1 takes three times as many short steps. Unset, it is "
+        f"How long to train stage 2; stage 1 takes more, and shorter, steps. Unset, it is "
         f"{FINE_TUNING_STEPS} to fine-tune and {FULL_STEPS:,} from scratch.",
         limits=(1, 1_000_000),
         unset="auto",

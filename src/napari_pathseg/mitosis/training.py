@@ -15,7 +15,7 @@ from napari_pathseg.nn import weights
 from napari_pathseg.nn.checkpoints import Checkpoint
 from napari_pathseg.nn.runtime import import_torch
 
-_FULL_RATE, _FINE_TUNING_RATE = 0.0015, 0.0001
+_FULL_RATE, _FINE_TUNING_RATE = 0.0015, 0.0004
 
 
 @keywords_from(MitosisTrainingSettings)

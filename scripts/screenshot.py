@@ -53,10 +53,12 @@ previous = list(viewer.layers)
 # No H&E comes with scikit-image, so its DAB is shown as eosin.
 stains = skimage.color.rgb2hed(skimage.data.immunohistochemistry())
 recoloured = skimage.color.hed2rgb(stains @ [[1.5, 0.2, 0], [0, 0, 0], [0.15, 0.45, 0]])
-viewer.add_image(recoloured, name="colon", scale=(0.5, 0.5), units=("um", "um"))
+viewer.add_image(recoloured, name="colon")
 for layer in previous:
     viewer.layers.remove(layer)
 _, mitosis = viewer.window.add_plugin_dock_widget("napari-pathseg", "Mitosis detection")
 mitosis.controls.shown.value = "all candidates"
+mitosis.controls.pixel_size.value = 0.5
+mitosis.controls.threshold.value = 0.03
 mitosis.run()
 capture("mitosis")

@@ -61,7 +61,7 @@ def test_a_cancelled_run_resumes_to_the_same_model(tmp_path):
         ps.train_vessels(
             IMAGES, MASKS, on_loss=lambda step, _: step == 2 and monitor.cancel(), **options
         )
-    with pytest.raises(ps.InputError, match="other images, masks or settings"):
+    with pytest.raises(ps.InputError, match="other images, labels or settings"):
         ps.train_vessels(IMAGES[:1], MASKS[:1], **options)
     reports = []
     with ps.watching(ps.Monitor(lambda *report: reports.append(report))):

@@ -64,7 +64,8 @@ def _tissue_sample(image: Image) -> tuple[Array, float]:
 def _from_patches(image: Image, side: int, stride: int) -> Array:
     """Scattered over a slide, until enough of them have met tissue."""
     last = np.maximum(np.subtract(image.size, side), 1)
-    found, enough = [], _ENOUGH_PATCHES * (side / stride) ** 2
+    found: list[Array] = []
+    enough = _ENOUGH_PATCHES * (side / stride) ** 2
     for top, left in np.random.default_rng(0).integers(last, size=(_MOST_PATCHES, 2)).tolist():
         report("Measuring the stain", len(found) / _MOST_PATCHES)
         patch = image.read((), (slice(top, top + side), slice(left, left + side)))

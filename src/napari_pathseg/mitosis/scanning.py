@@ -21,7 +21,7 @@ from napari_pathseg.mitosis.peaks import find_peaks
 from napari_pathseg.mitosis.scales import STRIDE
 from napari_pathseg.mitosis.staining import cell_colours, find_tissue, is_stained
 
-# In cells: as far as stage 1 sees, and one more to tell a peak.
+# In cells: further than stage 1 sees, and than closing the tissue reaches.
 _HALO = 8
 # One field of a microscope's camera fits in a tile.
 _TILE_PIXELS_PER_CELL = 12

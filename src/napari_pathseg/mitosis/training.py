@@ -58,11 +58,9 @@ def train_mitosis(
     from napari_pathseg.mitosis.examples import read_fields
 
     settings = MitosisTrainingSettings.from_keywords(options)
-    if settings.from_scratch and model is not None:
-        raise InputError("from_scratch would ignore the model to start from. Give only one.")
+    start = MitosisModel.to_start_from(model, from_scratch=settings.from_scratch)
     if resnet18 is not None and not settings.from_scratch:
         raise InputError("Fine-tuning would ignore resnet18. Add from_scratch, or leave it out.")
-    start = None if settings.from_scratch else MitosisModel.of(model)
     fields = read_fields(images, points, settings)
     return train_on_fields(
         fields, settings, start=start, resnet18=resnet18, checkpoint=checkpoint, on_loss=on_loss

@@ -78,6 +78,13 @@ class TrainedModel:
             )
         return model
 
+    @classmethod
+    def to_start_from(cls, model: Any, *, from_scratch: bool) -> Self | None:
+        """Interpret a training's ``model`` keyword."""
+        if from_scratch and model is not None:
+            raise InputError("from_scratch would ignore the model to start from. Give only one.")
+        return None if from_scratch else cls.of(model)
+
 
 @functools.cache
 def _bundled(read: Callable[[Path], TrainedModel], file: Path) -> TrainedModel:

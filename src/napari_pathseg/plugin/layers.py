@@ -135,6 +135,14 @@ def bring_forward(viewer: Any, work: Any) -> None:
                 stack.move(stack.index(layer), len(stack))
 
 
+def take_tool(viewer: Any, work: Any, layer: Any, mode: str) -> None:
+    """Put one of the work's layers in the user's hand, in this mode."""
+    bring_forward(viewer, work)
+    layer.visible = True
+    viewer.layers.selection.active = layer
+    layer.mode = mode
+
+
 def go_to(viewer: Any, layer: Any, point: Array) -> None:
     """Centre the view on a point in a layer's data coordinates, on its plane."""
     world = layer.data_to_world(point)

@@ -49,11 +49,9 @@ def train_vessels(
         For ``segment_vessels(model=…)``. Keep it with ``.save("name.safetensors")``.
     """
     settings = VesselTrainingSettings.from_keywords(options)
-    if settings.from_scratch and model is not None:
-        raise InputError("from_scratch would ignore the model to start from. Give only one.")
+    start = VesselModel.to_start_from(model, from_scratch=settings.from_scratch)
     if not (settings.residual or settings.from_scratch):
         raise InputError("A trained model keeps its residual links. Add from_scratch.")
-    start = None if settings.from_scratch else VesselModel.of(model)
     settings = dataclasses.replace(
         settings,
         steps=settings.steps or (FINE_TUNING_STEPS if start else FULL_STEPS),

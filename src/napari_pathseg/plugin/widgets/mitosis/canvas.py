@@ -76,7 +76,7 @@ def take_pointer(viewer: Any, work: Work) -> None:
     """Start clicking missed cells."""
     if not work.layers(viewer, "mitoses"):
         show_new_result(viewer, work)
-    _take(viewer, work, work.layer(viewer, "mitoses"), "add")
+    layers.take_tool(viewer, work, work.layer(viewer, "mitoses"), "add")
 
 
 def take_lasso(viewer: Any, work: Work) -> None:
@@ -87,14 +87,7 @@ def take_lasso(viewer: Any, work: Work) -> None:
         assert image.placement
         spec = specs.region_spec([], work.name(viewer), max(image.size))
         layer = layers.add(viewer, spec, image.placement.of_axes([-2, -1]), work)
-    _take(viewer, work, layer, "add_polygon_lasso")
-
-
-def _take(viewer: Any, work: Work, layer: Any, mode: str) -> None:
-    layers.bring_forward(viewer, work)
-    layer.visible = True
-    viewer.layers.selection.active = layer
-    layer.mode = mode
+    layers.take_tool(viewer, work, layer, "add_polygon_lasso")
 
 
 def _update(work: Work, layer: Any, spec: LayerSpec) -> None:

@@ -137,14 +137,14 @@ class MitosisWidget(PerImageWidget[Work]):
 
     def save(self, path: Path | None = None) -> None:
         self._update()
-        result, name = self.current.result, self.current.name(self.viewer)
+        work = self.current
+        result, name = work.result, work.name(self.viewer)
         if result and (path := path or self.ask_to_save("Save the review", name, SAVED_SUFFIX)):
 
             def write(file: Path) -> None:
                 result.save(file)
                 work.saved_review = result.review
 
-            work = self.current
             self.start_saving(path, write)
 
     def _offer_exports(self) -> None:

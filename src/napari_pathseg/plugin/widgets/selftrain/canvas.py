@@ -120,8 +120,5 @@ class Canvas:
         return layer
 
     def _take(self, work: Work, layer: Any, mode: str, value: int) -> None:
-        layers.bring_forward(self._viewer, work)
-        layer.visible = True
-        self._viewer.layers.selection.active = layer
-        layer.mode = mode
+        layers.take_tool(self._viewer, work, layer, mode)
         self.set_class(work, value)

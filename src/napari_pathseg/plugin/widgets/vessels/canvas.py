@@ -44,9 +44,7 @@ def show_centrelines(viewer: Any, work: Work, spec: LayerSpec) -> None:
 
 def take_brush(viewer: Any, work: Work, mode: str) -> None:
     layer = work.layer(viewer, "mask")
-    layers.bring_forward(viewer, work)
-    layer.visible = True
-    viewer.layers.selection.active = layer
     if layer.brush_size == layers.NAPARI_BRUSH:
         layer.brush_size = max(max(layer.data.shape[-2:]) // 200, 1)
-    layer.selected_label, layer.mode = 1, mode
+    layer.selected_label = 1
+    layers.take_tool(viewer, work, layer, mode)

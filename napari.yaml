@@ -10,6 +10,12 @@ contributions:
     - id: napari-pathseg.read_selftrain
       title: Open saved self-training work
       python_name: napari_pathseg.plugin.readers:get_selftrain_reader
+    - id: napari-pathseg.dpc
+      title: DPC superpixels
+      python_name: napari_pathseg.plugin.widgets.dpc.widget:DpcWidget
+    - id: napari-pathseg.read_dpc
+      title: Open saved superpixels and regions
+      python_name: napari_pathseg.plugin.readers:get_dpc_reader
     - id: napari-pathseg.mitosis
       title: Mitosis detection
       python_name: napari_pathseg.plugin.widgets.mitosis.widget:MitosisWidget
@@ -43,6 +49,8 @@ contributions:
   widgets:
     - command: napari-pathseg.selftrain
       display_name: Self-training segmentation
+    - command: napari-pathseg.dpc
+      display_name: DPC superpixels
     - command: napari-pathseg.mitosis
       display_name: Mitosis detection
     - command: napari-pathseg.vessels
@@ -52,6 +60,9 @@ contributions:
   readers:
     - command: napari-pathseg.read_selftrain
       filename_patterns: ["*.selftrain.pathseg"]
+      accepts_directories: false
+    - command: napari-pathseg.read_dpc
+      filename_patterns: ["*.dpc.pathseg"]
       accepts_directories: false
     - command: napari-pathseg.read_mitosis
       filename_patterns: ["*.mitosis.pathseg", "*_mitosis.csv", "*.mitoses.csv"]
@@ -90,4 +101,5 @@ contributions:
       - command: napari-pathseg.evaluator
     napari/layers/segment:
       - command: napari-pathseg.selftrain
+      - command: napari-pathseg.dpc
       - command: napari-pathseg.vessels

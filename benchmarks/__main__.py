@@ -4,12 +4,26 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import evaluator, mitosis, mitosis_speed, selftrain, vessel_training, vessels
+from benchmarks import (
+    dpc,
+    dpc_points,
+    evaluator,
+    mitosis,
+    mitosis_speed,
+    selftrain,
+    vessel_training,
+    vessels,
+)
 
 SECTIONS = {
     "selftrain-accuracy": selftrain.accuracy,
     "selftrain-suggestions": selftrain.suggestions,
     "selftrain-speed": selftrain.speed,
+    "dpc-superpixels": dpc.superpixel_accuracy,
+    "dpc-regions": dpc.region_accuracy,
+    "dpc-points": dpc_points.accuracy,
+    "dpc-speed-images": dpc.speed,
+    "dpc-speed-points": dpc_points.speed,
     "mitosis-accuracy": mitosis.accuracy,
     "mitosis-candidates": mitosis.candidates,
     "mitosis-other-labs": mitosis.other_laboratories,

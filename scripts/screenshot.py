@@ -40,6 +40,13 @@ evaluator.run()
 capture("evaluator")
 
 viewer.window.remove_dock_widget("all")
+for layer in list(viewer.layers)[1:]:
+    viewer.layers.remove(layer)
+_, superpixels = viewer.window.add_plugin_dock_widget("napari-pathseg", "DPC superpixels")
+superpixels.run()
+capture("superpixels")
+
+viewer.window.remove_dock_widget("all")
 previous = list(viewer.layers)
 viewer.open_sample("napari-pathseg", "retina")
 for layer in previous:

@@ -21,6 +21,8 @@ ROOT = Path(__file__).parents[1]
         ("import napari_pathseg.plugin.readers", {"numpy", "torch"}),
         ("import napari_pathseg as ps; ps.self_train; ps.load", {"napari", "qtpy", "torch"}),
         ("import napari_pathseg.plugin.widgets.selftrain.widget", {"torch"}),
+        ("import napari_pathseg.plugin.widgets.dpc.widget", {"torch", "napari_pathseg.dpc.slic"}),
+        ("import napari_pathseg as ps; ps.density_peaks", {"numba", "pandas"}),
         ("import napari_pathseg.plugin.widgets.mitosis.widget", {"torch"}),
         ("import napari_pathseg.plugin.widgets.vessels.widget", {"torch", "skan"}),
         ("import napari_pathseg.plugin.widgets.evaluator.widget", {"torch", "matplotlib.figure"}),

@@ -1,6 +1,10 @@
 from .core.errors import Cancelled, InputError
 from .core.image import Image
 from .core.progress import Monitor, watching
+from .dpc.graph import DensityPeaks
+from .dpc.peaks import density_peaks
+from .dpc.result import DpcResult
+from .dpc.segmentation import dpc_segment, superpixels
 from .io.annotations import Annotations, read_annotations
 from .io.files import read_image
 from .io.inputs import as_image
@@ -34,7 +38,9 @@ __all__ = [
     "Annotations",
     "Cancelled",
     "ClusterScores",
+    "DensityPeaks",
     "DetectionScores",
+    "DpcResult",
     "Hotspot",
     "Image",
     "InputError",
@@ -54,7 +60,9 @@ __all__ = [
     "as_image",
     "background_variance",
     "dense_crf",
+    "density_peaks",
     "detect_mitoses",
+    "dpc_segment",
     "evaluate_clusters",
     "evaluate_detections",
     "evaluate_folders",
@@ -69,6 +77,7 @@ __all__ = [
     "segment_vessels",
     "self_train",
     "show",
+    "superpixels",
     "train_mitosis",
     "train_vessels",
     "watching",

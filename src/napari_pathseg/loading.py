@@ -6,6 +6,8 @@ from typing import Any
 
 from napari_pathseg.core import container
 from napari_pathseg.core.types import PathLike
+from napari_pathseg.dpc.graph import DensityPeaks
+from napari_pathseg.dpc.settings import DPC_KIND, PEAKS_KIND
 from napari_pathseg.metrics.settings import SCORES_KIND
 from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.settings import MITOSIS_KIND
@@ -36,10 +38,18 @@ def _mitoses(tree: Any, file: Path) -> Any:
     return result_from_tree(tree, file)
 
 
+def _regions(tree: Any, file: Path) -> Any:
+    from napari_pathseg.dpc.result import result_from_tree
+
+    return result_from_tree(tree, file)
+
+
 _BUILDERS: dict[str, Callable[[Any, Path], Any]] = {
     MODEL_KIND: lambda tree, file: SelfTrainModel.from_tree(tree),
     SCORES_KIND: _scores,
     RESULT_KIND: results_from_tree,
+    DPC_KIND: _regions,
+    PEAKS_KIND: lambda tree, file: DensityPeaks(**tree),
     MITOSIS_KIND: _mitoses,
     VESSELS_KIND: result_from_tree,
     MEASUREMENTS_KIND: _measurements,

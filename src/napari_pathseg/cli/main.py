@@ -9,6 +9,7 @@ from typing import Any
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import Settings, specs
+from napari_pathseg.dpc.settings import DpcSettings
 from napari_pathseg.metrics.settings import KINDS, SETTINGS
 from napari_pathseg.mitosis.settings import MitosisSettings, MitosisTrainingSettings
 from napari_pathseg.selftrain.settings import SelfTrainSettings
@@ -57,6 +58,10 @@ def _parser() -> argparse.ArgumentParser:
         "--class-names", nargs="+", metavar="NAME", help="In order of value. 'ignore' is left out."
     )
     _add_settings(selftrain, SelfTrainSettings)
+
+    superpixels = command("superpixels", "Segment images into regions, with no marks.")
+    _add_batch(superpixels)
+    _add_settings(superpixels, DpcSettings)
 
     mitosis = command("mitosis", "Find and count the mitoses in H&E fields or slides.")
     _add_batch(mitosis)

@@ -143,10 +143,14 @@ def take_tool(viewer: Any, work: Any, layer: Any, mode: str) -> None:
     layer.mode = mode
 
 
+def turn_to_plane(viewer: Any, layer: Any, point: Array) -> None:
+    """Show the plane of a point in a layer's data coordinates."""
+    world = layer.data_to_world(point)
+    for axis, position in enumerate(world[:-2], viewer.dims.ndim - len(world)):
+        viewer.dims.set_point(axis, position)
+
+
 def go_to(viewer: Any, layer: Any, point: Array) -> None:
     """Centre the view on a point in a layer's data coordinates, on its plane."""
-    world = layer.data_to_world(point)
-    first = viewer.dims.ndim - len(world)
-    for axis, position in enumerate(world[:-2], first):
-        viewer.dims.set_point(axis, position)
-    viewer.scene.camera.center = tuple(world[-2:])
+    turn_to_plane(viewer, layer, point)
+    viewer.scene.camera.center = tuple(layer.data_to_world(point)[-2:])

@@ -81,6 +81,16 @@ class Work:
     def layer(self, viewer: Any, role: str) -> Any:
         return next(iter(self.layers(viewer, role)), None)
 
+    def assign(self, viewer: Any, role: str, chosen: Iterable[Any]) -> None:
+        """Make the `chosen` layers, and no others, play `role`."""
+        chosen, current = list(chosen), self.layers(viewer, role)
+        for layer in current:
+            if layer not in chosen:
+                unlink(layer, self)
+        for layer in chosen:
+            if layer not in current:
+                link(layer, self, role)
+
     def name(self, viewer: Any) -> str:
         image = self.layer(viewer, "image")
         return "Image" if image is None else str(image.name)

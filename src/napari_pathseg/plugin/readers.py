@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 SELFTRAIN_SUFFIX = ".selftrain.pathseg"
+DPC_SUFFIX = ".dpc.pathseg"
 EVALUATION_SUFFIX = ".eval.pathseg"
 VESSELS_SUFFIX = ".vessels.pathseg"
 
@@ -14,6 +15,10 @@ Reader: TypeAlias = Callable[[Paths], list[Any]]
 
 def get_selftrain_reader(path: Paths) -> Reader:
     return _reader("selftrain.reopen")
+
+
+def get_dpc_reader(path: Paths) -> Reader:
+    return _reader("dpc.files")
 
 
 def get_evaluation_reader(path: Paths) -> Reader:

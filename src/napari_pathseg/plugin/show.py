@@ -5,10 +5,12 @@ from typing import Any
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
+from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.results import Scores
 from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.widgets.dpc import specs as dpc_specs
 from napari_pathseg.plugin.widgets.evaluator.specs import error_specs, placement_of
 from napari_pathseg.plugin.widgets.mitosis import specs as mitosis_specs
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
@@ -31,7 +33,8 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     import napari
 
     if not isinstance(
-        result, SelfTrainResult | SelfTrainResults | MitosisResult | VesselResult | Scores
+        result,
+        SelfTrainResult | SelfTrainResults | DpcResult | MitosisResult | VesselResult | Scores,
     ):
         raise InputError(f"A {type(result).__name__} cannot be shown. Give a result.")
     viewer = viewer or napari.current_viewer()
@@ -66,10 +69,12 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
 
 
 def _specs(
-    result: SelfTrainResult | MitosisResult | VesselResult, name: str
+    result: SelfTrainResult | DpcResult | MitosisResult | VesselResult, name: str
 ) -> list[layers.LayerSpec]:
     if isinstance(result, SelfTrainResult):
         return result_specs(result, name)
+    if isinstance(result, DpcResult):
+        return dpc_specs.result_specs(result, name)
     if isinstance(result, MitosisResult):
         return mitosis_specs.result_specs(result, name)
     centrelines = vessel_specs.centreline_spec(Tables.of(result), result.fov.shape, name)

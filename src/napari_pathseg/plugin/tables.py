@@ -1,19 +1,30 @@
 """Showing a DataFrame."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, Qt
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QTableView
 
 from napari_pathseg.io.exports import figure
+
+_UNITS = {"_um2": ", µm²", "_um": ", µm", "_px2": ", px²", "_px": ", px"}
+
+
+def column_title(column: str) -> str:
+    for ending, unit in _UNITS.items():
+        if column.endswith(ending):
+            column = column.removesuffix(ending) + unit
+    return column.replace("_", " ")
 
 
 class _Model(QAbstractTableModel):
     """Formats only the cells in view, so a long table costs nothing."""
 
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, colours: Sequence[str]) -> None:
         super().__init__()
-        self._table = table
+        self._table, self._colours = table, colours
 
     def rowCount(self, parent: Any = None) -> int:  # noqa: N802
         return len(self._table)
@@ -24,6 +35,8 @@ class _Model(QAbstractTableModel):
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role == Qt.ItemDataRole.DecorationRole and self._colours and not index.column():
+            return QColor(self._colours[index.row()])
         if role == Qt.ItemDataRole.DisplayRole:
             return figure(self._table.iat[index.row(), index.column()])
         return None
@@ -38,9 +51,14 @@ class _Model(QAbstractTableModel):
 
 class TableView(QTableView):
     def show_table(
-        self, table: Any, *, row_titles: bool = True, column_titles: bool = True
+        self,
+        table: Any,
+        *,
+        row_titles: bool = True,
+        column_titles: bool = True,
+        colours: Sequence[str] = (),
     ) -> None:
-        self._model = _Model(table)  # Qt does not keep it alive.
+        self._model = _Model(table, colours)  # Qt does not keep it alive.
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         rows: Any = self.verticalHeader()

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.palette import colour_of
 
 ClassNames: TypeAlias = Sequence[str] | Mapping[int, str] | None
-
-# Mostly Okabe and Ito's colour-blind-safe set, led by those that stand out on pink and purple.
-_COLOURS = (
-    *("#f0e442", "#00b4ff", "#009e73", "#d55e00", "#0050b2", "#e69f00"),
-    *("#cc79a7", "#8cff8c", "#7f3fbf", "#999999"),
-)
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class LabelClass:
 
     @classmethod
     def default(cls, value: int) -> "LabelClass":
-        return cls(value, f"Class {value}", _COLOURS[(value - 1) % len(_COLOURS)])
+        return cls(value, f"Class {value}", colour_of(value))
 
 
 def describe_classes(

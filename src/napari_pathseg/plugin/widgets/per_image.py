@@ -46,7 +46,7 @@ class PerImageWidget(ToolWidget, Generic[_Work]):
             if (work := self._kind.of(layer, self._main_role))
             and not work.layers(self.viewer, "image")
         ]
-        offered = orphans + images
+        offered = orphans + [layer for layer in images if not self._kind.of(layer, "channel")]
         current = [layer for layer in offered if self.work and self._work_of(layer) is self.work]
         arrived = [layer for layer in offered if layer in new]
         self.image_choice.show(offered, (arrived or current or offered)[-1:])

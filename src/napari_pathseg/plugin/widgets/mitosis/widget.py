@@ -177,11 +177,7 @@ class MitosisWidget(PerImageWidget[Work]):
 
     @guarded
     def _on_tumour_chosen(self) -> None:
-        work = self.current
-        for layer in work.layers(self.viewer, "region"):
-            links.unlink(layer, work)
-        for layer in self.controls.tumour.layers:
-            links.link(layer, work, "region")
+        self.current.assign(self.viewer, "region", self.controls.tumour.layers)
         self._update()
 
     def _on_cell_picked(self) -> None:

@@ -53,16 +53,6 @@ class Work(links.Work):
     def mark_layers(self, viewer: Any) -> list[Any]:
         return self.layers(viewer, "strokes") + self.layers(viewer, "clicks")
 
-    def assign(self, viewer: Any, role: str, chosen: Iterable[Any]) -> None:
-        """Make the `chosen` layers, and no others, play `role`."""
-        chosen, current = list(chosen), self.layers(viewer, role)
-        for layer in current:
-            if layer not in chosen:
-                links.unlink(layer, self)
-        for layer in chosen:
-            if layer not in current:
-                links.link(layer, self, role)
-
     def include(self, values: Iterable[int]) -> None:
         """Add a class for each value that has none."""
         new = set(values) - {each.value for each in self.classes}

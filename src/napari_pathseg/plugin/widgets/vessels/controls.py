@@ -6,7 +6,7 @@ from typing import Any
 from qtpy.QtWidgets import QTabWidget
 
 from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button, slider_like
-from napari_pathseg.plugin.tables import TableView
+from napari_pathseg.plugin.tables import TableView, column_title
 from napari_pathseg.plugin.widgets.base import ToolWidget, row
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.vessels.settings import VesselSettings
@@ -21,7 +21,6 @@ _BUTTONS = {
     "Export table…": "Write the table in view as CSV.",
     "Copy as Python": "Copy console code that gives this result.",
 }
-_UNITS = {"_um2": ", µm²", "_um": ", µm", "_px2": ", px²", "_px": ", px"}
 
 
 class Controls:
@@ -73,14 +72,7 @@ class Controls:
             self.summary.setModel(None)
             self.segments.setModel(None)
             return
-        summary = tables.summary.astype(object).rename(columns=_title).T
+        summary = tables.summary.astype(object).rename(columns=column_title).T
         self.summary.show_table(summary, column_titles=False)
         shown = tables.segments.set_index("segment").filter(regex="^(?!start|end)")
-        self.segments.show_table(shown.rename(columns=_title))
-
-
-def _title(column: str) -> str:
-    for ending, unit in _UNITS.items():
-        if column.endswith(ending):
-            column = column.removesuffix(ending) + unit
-    return column.replace("_", " ")
+        self.segments.show_table(shown.rename(columns=column_title))

@@ -1,6 +1,5 @@
 """From saved vessels, and from the public sets' files, to layers."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,10 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
 from napari_pathseg.io.fundus_sets import FIELD_OF_VIEW, companions, role_of
-from napari_pathseg.loading import load
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
+from napari_pathseg.plugin.reopening import saved_result, with_image
 from napari_pathseg.plugin.script import Call
 from napari_pathseg.plugin.widgets.vessels.specs import mask_style, result_specs
 from napari_pathseg.plugin.widgets.vessels.work import Work
@@ -46,24 +45,12 @@ def _labels_spec(file: Path, name: str, role: str) -> LayerSpec:
 
 
 def _saved_work(file: Path) -> list[Any]:
-    result = load(file)
-    if not isinstance(result, VesselResult):
-        raise InputError(f"{file.name} does not hold vessels. Check its name.")
-    source = result.source
-    name = Path(source.path).stem if source.path else file.name.removesuffix(VESSELS_SUFFIX)
-    if source.image is None:
-        show_warning(
-            f"The image {source.path} is missing or has changed. Its vessels can still be "
-            "corrected, measured and saved."
-        )
-    # The image's layers are made with their channels already in place.
-    settings = dataclasses.replace(result.settings, channel_axis=None)
-    result = dataclasses.replace(result, settings=settings)
-    work = Work(result, call=Call("ps.load", str(file)), pixel_size_um=source.pixel_size_um)
+    result, name = saved_result(
+        file, VesselResult, "vessels", "Its vessels can still be corrected, measured and saved."
+    )
+    work = Work(result, call=Call("ps.load", str(file)), pixel_size_um=result.source.pixel_size_um)
     work.saved_model = result.model
-    placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
-    specs = image_specs(source.image, name) if source.image else []
-    return [spec.layer_data(placement, work) for spec in specs + result_specs(result, name)]
+    return with_image(result.source, name, result_specs(result, name), work)
 
 
 def open_with_labels(viewer: Any, file: Path) -> None:

@@ -1,0 +1,40 @@
+"""``pathseg superpixels``."""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.core.palette import colour_of
+from napari_pathseg.dpc.segmentation import dpc_segment
+from napari_pathseg.dpc.settings import DpcSettings
+from napari_pathseg.io.exports import write_labels
+from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.listing import list_files
+
+OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".overlay.png")
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = given_settings(options, DpcSettings)
+    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    batch = Batch(files, options.out, OUTPUTS, "regions.csv", options.overwrite)
+
+    def process(file: Path, stem: Path) -> pd.DataFrame:
+        saved, regions, superpixels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
+        result = dpc_segment(file, region=options.region, **settings)
+        assert result.source.image
+        result.save(saved)
+        write_labels(regions, result.labels, result.source.pixel_size_um)
+        write_labels(superpixels, result.superpixels, result.source.pixel_size_um)
+        write_preview(
+            overlay,
+            result.source.image,
+            result.region,
+            lambda grid, plane: result.label_lookup[result.superpixels_on(grid, plane)],
+            {label: colour_of(label) for label in result.regions.index},
+        )
+        return result.regions.reset_index()
+
+    return batch.run(process)

@@ -1,0 +1,1 @@
+"""Superpixels, and their clustering by density peaks."""

@@ -1,0 +1,53 @@
+"""An image cut into superpixels, with all that clustering needs to know of them."""
+
+import bisect
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from napari_pathseg.core.types import Array, Plane
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaic:
+    """Row i of each table is superpixel i + 1. Lengths are in working pixels."""
+
+    #: The superpixel of each working pixel, or 0 outside the region.
+    labels: Array
+    areas: Array
+    #: The means of row and column, and of row², row × column and column².
+    centroids: Array
+    moments: Array
+    #: The mean of each channel, in the image's stored values.
+    means: Array
+    #: Where each lies in the space that is clustered.
+    features: Array
+    #: Whether each is a sliver along a blurred edge, with a blend of the colours on its sides.
+    is_sliver: Array
+    #: N x 2 rows of superpixels that touch. Each pair comes both ways.
+    edges: Array
+
+    def plane_of(self, row: int) -> Plane:
+        """The numbers run on from plane to plane."""
+        stack = self.labels.shape[:-2]
+        planes = list(np.ndindex(stack))
+        return planes[bisect.bisect_right(planes, row, key=lambda at: self.labels[at].max())]
+
+    def parts(self, clusters: Array) -> Array:
+        """For each superpixel, the number of the connected part of its cluster."""
+        own, other = self.edges[np.equal(*clusters[self.edges.T])].T
+        graph = sparse.coo_array((np.ones(len(own)), (own, other)), (len(clusters),) * 2)
+        return np.asarray(csgraph.connected_components(graph, directed=False)[1])
+
+    def averaged(self, values: Array, groups: Array) -> Array:
+        """The mean, by area, of the rows of `values` in each group."""
+        sums = [np.bincount(groups, column * self.areas) for column in values.T]
+        return np.column_stack(sums) / np.bincount(groups, self.areas)[:, np.newaxis]
+
+
+def least_in_each(groups: Array, values: Array) -> Array:
+    """The place of the least value in each group that has any."""
+    order = np.lexsort((values, groups))
+    return np.asarray(order[np.unique(groups[order], return_index=True)[1]])

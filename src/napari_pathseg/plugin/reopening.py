@@ -1,0 +1,43 @@
+"""What the readers of saved results have in common."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from napari.utils.notifications import show_warning
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.io.source import Source
+from napari_pathseg.loading import load
+from napari_pathseg.plugin.layers import LayerSpec, image_specs
+
+_Result = TypeVar("_Result")
+
+
+def saved_result(file: Path, kind: type[_Result], noun: str, no_image: str) -> tuple[_Result, str]:
+    """The result and its image's name. `no_image` says what still works if that has gone."""
+    result: Any = load(file)
+    if not isinstance(result, kind):
+        raise InputError(f"{file.name} does not hold {noun}. Check its name.")
+    return _for_layers(result, no_image), _name(file, vars(result)["source"])
+
+
+def with_image(source: Source, name: str, specs: Sequence[LayerSpec], work: Any) -> list[Any]:
+    """napari's layer data for the image, if it was found, and for `specs` on top."""
+    placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
+    image = image_specs(source.image, name) if source.image else []
+    return [spec.layer_data(placement, work) for spec in (*image, *specs)]
+
+
+def _for_layers(result: Any, no_image: str) -> Any:
+    if result.source.image is None:
+        show_warning(f"The image {result.source.path} is missing or has changed. {no_image}")
+    # The image's layers are made with their channels already in place.
+    settings = dataclasses.replace(result.settings, channel_axis=None)
+    return dataclasses.replace(result, settings=settings)
+
+
+def _name(file: Path, source: Source) -> str:
+    return Path(source.path or file.stem).stem

@@ -1,0 +1,1 @@
+"""The DPC superpixel widget."""

@@ -1,0 +1,44 @@
+"""Making and updating the layers of the superpixel widget."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.widgets.dpc import specs
+from napari_pathseg.plugin.widgets.dpc.work import Work
+
+
+def show(viewer: Any, work: Work, outputs: Sequence[LayerSpec]) -> None:
+    """Update the work's layers, and add the missing ones."""
+    placement = work.placement(viewer)
+    with layers.keeping_selection(viewer):
+        for spec in outputs:
+            layer = work.layer(viewer, spec.role)
+            if layer is not None and np.ndim(layer.data) != spec.data.ndim:
+                viewer.layers.remove(layer)
+                layer = None
+            if layer is None:
+                layer = layers.add(viewer, spec, placement, work)
+            else:
+                layer.data = spec.data
+                layers.place(layer, placement.on(spec.grid))
+                links.link(layer, work, spec.role, spec.grid)
+                if "features" in spec.style:
+                    layer.features = spec.style["features"]
+            # The next choice of centres would wipe out any edit. A duplicate can be edited.
+            layer.editable = False
+            layer.visible |= spec.role != "means"
+
+
+def point_at(viewer: Any, work: Work, point: int | None) -> None:
+    """Outline a superpixel, or none. In a stack, turn to its plane."""
+    assert work.result
+    if point is None and not work.layers(viewer, "pointer"):
+        return
+    spec = specs.pointer_spec(work.result, work.name(viewer), point)
+    show(viewer, work, [spec])
+    if point is not None:
+        layers.turn_to_plane(viewer, work.layer(viewer, "pointer"), spec.data[0, 0])

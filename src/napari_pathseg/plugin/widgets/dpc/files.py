@@ -1,0 +1,24 @@
+"""From saved superpixels and regions to layers."""
+
+from pathlib import Path
+from typing import Any
+
+from napari_pathseg.dpc.result import DpcResult
+from napari_pathseg.plugin.reopening import saved_result, with_image
+from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.widgets.dpc.specs import region_spec, result_specs
+from napari_pathseg.plugin.widgets.dpc.work import Work
+
+
+def saved_layers(path: str) -> list[Any]:
+    """A ``*.dpc.pathseg`` file, as napari's layer data."""
+    result, name = saved_result(
+        Path(path), DpcResult, "superpixels", "Its centres can still be chosen, and saved."
+    )
+    source, specs = result.source, result_specs(result, name)
+    if result.region.outline or result.region.geometry.area < source.size[0] * source.size[1]:
+        specs.append(region_spec(result, name))
+    options = result.settings.changed()
+    if source.pixel_size_um and not source.placement:
+        options["pixel_size_um"] = source.pixel_size_um
+    return with_image(source, name, specs, Work(result, Call("ps.load", path), options))

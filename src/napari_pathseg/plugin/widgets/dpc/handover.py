@@ -1,0 +1,51 @@
+"""Handing the surest superpixels to the self-training widget."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.widgets.dpc.work import Work
+from napari_pathseg.plugin.widgets.selftrain import work as selftrain
+from napari_pathseg.plugin.widgets.selftrain.specs import strokes_spec
+from napari_pathseg.selftrain.classes import LabelClass
+
+_READING = ("channel_axis", "pixel_size_um", "resolution_um", "downsample")
+
+
+def hand_over(
+    viewer: Any, work: Work, labels: Sequence[int], confirm: Callable[[str], bool]
+) -> bool:
+    """Make them the image's strokes, and open the widget. Earlier marks stay as plain layers."""
+    result, image = work.result, work.layer(viewer, "image")
+    assert result
+    if len(labels) < 2:
+        raise InputError("Self-training needs two classes. Select two rows or more, or none.")
+    training = selftrain.Work.of(image, "image")
+    if training is None:
+        links.link(image, training := selftrain.Work(), "image")
+        training.assign(viewer, "channel", work.layers(viewer, "channel"))
+    elif (training.mark_layers(viewer) or training.base) and not confirm(
+        "Self-training has already begun on this image. Start again from these superpixels? "
+        "Its present marks stay as layers."
+    ):
+        return False
+    for layer in training.mark_layers(viewer):
+        links.unlink(layer, training)
+        layer.visible = False
+    training.classes, training.base = tuple(map(LabelClass.default, labels)), None
+    training.options |= {k: v for k, v in result.settings.changed().items() if k in _READING}
+    training.assign(viewer, "region", work.layers(viewer, "region"))
+
+    spec = strokes_spec(image.name, result.grid, result.source.shape[:-2], training.classes)
+    spec.data[...] = result.scribble_lookup(labels).take(result.mosaic.labels)
+    for layer, link in links.linked(viewer.layers, work):
+        layer.visible &= link.role in links.INPUT_ROLES
+    layers.add(viewer, spec, work.placement(viewer), training)
+    _, widget = viewer.window.add_plugin_dock_widget(
+        "napari-pathseg", "Self-training segmentation", tabify=True
+    )
+    widget.controls.image.select(image)
+    widget.parent().show()
+    widget.parent().raise_()
+    return True

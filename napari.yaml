@@ -40,6 +40,30 @@ contributions:
     - id: napari-pathseg.read_evaluation
       title: Open a saved evaluation
       python_name: napari_pathseg.plugin.readers:get_evaluation_reader
+    - id: napari-pathseg.read_slide
+      title: Open a slide
+      python_name: napari_pathseg.plugin.readers:get_slide_reader
+    - id: napari-pathseg.open_slide
+      title: Open a slide or TIFF with its pixel size…
+      python_name: napari_pathseg.plugin.exchange.slides:ask_to_open_slide
+    - id: napari-pathseg.read_annotations
+      title: Open QuPath's annotations
+      python_name: napari_pathseg.plugin.readers:get_annotation_reader
+    - id: napari-pathseg.open_annotations
+      title: Open annotations from GeoJSON or XML…
+      python_name: napari_pathseg.plugin.exchange.annotations:ask_to_open_annotations
+    - id: napari-pathseg.write_geojson
+      title: Save as GeoJSON for QuPath
+      python_name: napari_pathseg.plugin.exchange.writers:write_annotations
+    - id: napari-pathseg.write_ome_tiff
+      title: Save labels as a pyramidal OME-TIFF
+      python_name: napari_pathseg.plugin.exchange.writers:write_ome_tiff
+    - id: napari-pathseg.sample_slide
+      title: Skin slide
+      python_name: napari_pathseg.plugin.samples:slide
+    - id: napari-pathseg.sample_mitoses
+      title: Breast tumour with mitoses
+      python_name: napari_pathseg.plugin.samples:mitoses
     - id: napari-pathseg.sample_colon
       title: Colon tissue with strokes
       python_name: napari_pathseg.plugin.samples:colon_with_strokes
@@ -85,6 +109,22 @@ contributions:
     - command: napari-pathseg.read_evaluation
       filename_patterns: ["*.eval.pathseg"]
       accepts_directories: false
+    - command: napari-pathseg.read_slide
+      filename_patterns:
+        ["*.svs", "*.ndpi", "*.scn", "*.mrxs", "*.bif", "*.dcm", "*.qptiff", "*.ome.tif", "*.ome.tiff"]
+      accepts_directories: false
+    - command: napari-pathseg.read_annotations
+      filename_patterns: ["*.geojson"]
+      accepts_directories: false
+  writers:
+    - command: napari-pathseg.write_geojson
+      display_name: GeoJSON for QuPath
+      layer_types: ["labels*", "shapes*", "points*"]
+      filename_extensions: [".geojson"]
+    - command: napari-pathseg.write_ome_tiff
+      display_name: Pyramidal OME-TIFF
+      layer_types: ["labels"]
+      filename_extensions: [".ome.tif", ".ome.tiff"]
   sample_data:
     - command: napari-pathseg.sample_colon
       key: colon
@@ -92,8 +132,16 @@ contributions:
     - command: napari-pathseg.sample_retina
       key: retina
       display_name: Retina
+    - command: napari-pathseg.sample_slide
+      key: slide
+      display_name: Skin slide (2 MB download)
+    - command: napari-pathseg.sample_mitoses
+      key: mitoses
+      display_name: Breast tumour with mitoses (download)
   menus:
     napari/file/io_utilities:
+      - command: napari-pathseg.open_slide
+      - command: napari-pathseg.open_annotations
       - command: napari-pathseg.open_fundus
       - command: napari-pathseg.open_points
     napari/layers/measure:

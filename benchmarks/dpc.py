@@ -100,6 +100,7 @@ def _region_scores(kind: str, picture: Array, labels: Array, truth: Array) -> di
         "ari": ps.evaluate_clusters(labels, truth, ignore=0).ari,
         "clusters": labels.max() + 1,
         **dict(zip(("integrity", "missing", "precision"), np.mean(rates, axis=0), strict=True)),
+        **({"cells": rates[0][0], "nuclei": rates[1][0]} if kind == "blood" else {}),
         "noise before": ps.noise_variance(picture),
         "noise after": ps.noise_variance(painted),
     }
@@ -119,20 +120,24 @@ def region_accuracy(data: Path) -> pd.DataFrame:
 
 
 def speed(data: Path) -> pd.DataFrame:
-    """The whole pipeline against the peer's superpixels alone, at a tenth of the pixels too."""
+    """The whole pipeline against the peer's superpixels alone."""
     slide = _picture(data / "formats" / "svs" / "CMU-1-Small-Region.svs")
-    rows = {}
-    for side, count in ((648, 400), (2048, 4000), (6476, 40_000)):
-        picture = np.pad(slide[:side, :side], [(0, side), (0, side), (0, 0)], "symmetric")
-        picture = np.ascontiguousarray(picture[:side, :side])
-
-        def whole(picture: Array = picture, count: int = count) -> None:
-            result = ps.dpc_segment(picture, n_superpixels=count)
-            _ = result.labels, result.superpixels, result.regions
-
-        whole()
-        repeats = 1 if side > 2048 else 5
-        own = seconds(whole, repeats)
-        peer = seconds(lambda: skimage.segmentation.slic(picture, count), repeats)  # noqa: B023
-        rows[f"{side} x {side}"] = {"seconds": own, "slic": peer, "ratio": peer / own}
+    rows = {"CMU slide, 2048 x 2048": _race(slide[:2048, :2048], 4000, 5)}
+    tissue, random = slide[800:1448, 900:1548], np.random.default_rng(0)
+    for copies in (1, 10, 100):
+        # Each copy has a tint of its own, or their superpixels would be clustered as one.
+        tinted = [cv2.add(tissue, (*random.uniform(-6, 6, 3), 0)) for _ in range(copies)]
+        picture = np.vstack([np.hstack(tinted[at : at + 10]) for at in range(0, copies, 10)])
+        rows[f"Tissue, 648 x 648, times {copies}"] = _race(picture, 400 * copies, 3 - copies // 50)
     return pd.DataFrame(rows).T
+
+
+def _race(picture: Array, count: int, repeats: int) -> dict[str, float]:
+    def whole() -> object:
+        result = ps.dpc_segment(picture, n_superpixels=count)
+        return result.labels, result.superpixels, result.regions
+
+    whole()
+    own = seconds(whole, repeats)
+    peer = seconds(lambda: skimage.segmentation.slic(picture, count), repeats)
+    return {"seconds": own, "slic": peer, "ratio": peer / own}

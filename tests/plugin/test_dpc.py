@@ -79,8 +79,38 @@ def test_the_graph_and_the_number_recolour_without_a_run(user, monkeypatch):
     assert ari(user.layer("regions").data, QUARTERS) > 0.96
 
 
-def test_too_many_clusters_keeps_the_result(user):
+def test_a_step_starts_from_the_automatic_number_and_keeps_the_picks(user):
     run(user)
+    box = user.controls.n_clusters.native
+    user.qtbot.keyClick(box, Qt.Key.Key_Up)
+    assert values(user) == [1, 2, 3, 4]
+    user.controls.n_clusters.value = 2
+    user.controls.decision.clicked.emit(int(user.widget.work.result.peaks.ranking[-1]))
+    picked = user.widget.work.result.peaks.centres.tolist()
+    user.controls.settings.controls["n_superpixels"].value = 99
+    for key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+        user.qtbot.keyClick(box, key)
+    assert user.widget.work.result.peaks.centres.tolist() == picked
+    assert "Press Run" in user.status
+
+
+def test_regions_painted_before_the_widget_opens_become_the_users(person, registered, tmp_path):
+    ps.dpc_segment(PICTURE).save(tmp_path / "a.dpc.pathseg")
+    painted = person.viewer.open(tmp_path / "a.dpc.pathseg", plugin="napari-pathseg")[1]
+    painted.paint((5, 5), 9)
+    person.open_widget(DpcWidget)
+    person.controls.n_clusters.value = 2
+    assert painted.data[5, 5] == 9
+    assert values(person) == [1, 2]
+    assert not person.layer("regions").editable
+
+
+def test_too_many_clusters_keeps_the_result(user):
+    user.viewer.add_image(PICTURE)
+    user.wait()
+    user.controls.settings.controls["n_superpixels"].value = 200
+    user.press("Run")
+    user.wait()
     user.controls.n_clusters.value = 250
     assert "Ask for fewer" in user.warnings[0]
     assert values(user) == [1, 2, 3]
@@ -153,7 +183,9 @@ def test_saved_work_reopens_with_its_graph(user, registered, tmp_path, monkeypat
     user.widget.save(tmp_path / "b.dpc.pathseg")
     user.widget.export_table(tmp_path / "b.csv")
     user.wait()
-    np.testing.assert_array_equal(ps.load(tmp_path / "b.dpc.pathseg").labels, result.labels)
+    again = ps.load(tmp_path / "b.dpc.pathseg")
+    np.testing.assert_array_equal(again.superpixels, result.superpixels)
+    assert ari(again.labels, result.labels) == 1
     assert pd.read_csv(tmp_path / "b.csv")["label"].tolist() == [1, 2, 3]
 
 

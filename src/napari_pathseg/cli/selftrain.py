@@ -8,8 +8,8 @@ import pandas as pd
 from napari_pathseg.cli.batch import Batch, given_settings, write_preview
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings
-from napari_pathseg.io.exports import write_labels
 from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.label_tiff import write_labels
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.loading import load, load_selftrain_model
 from napari_pathseg.selftrain.result import SelfTrainResult

@@ -9,8 +9,8 @@ from napari_pathseg.cli.batch import Batch, given_settings, write_preview
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.dpc.segmentation import dpc_segment
 from napari_pathseg.dpc.settings import DpcSettings
-from napari_pathseg.io.exports import write_labels
 from napari_pathseg.io.files import IMAGE_SUFFIXES
+from napari_pathseg.io.label_tiff import write_labels
 from napari_pathseg.io.listing import list_files
 
 OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".overlay.png")

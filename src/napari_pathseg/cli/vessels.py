@@ -11,9 +11,10 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array
-from napari_pathseg.io.exports import write_labels, write_table
+from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.fundus_sets import role_of
+from napari_pathseg.io.label_tiff import write_labels
 from napari_pathseg.io.listing import list_files
 from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 from napari_pathseg.vessels.model import VesselModel

@@ -10,12 +10,12 @@ import numpy as np
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement, layer_kind
-from napari_pathseg.core.shapes import layer_outlines
+from napari_pathseg.core.shapes import layer_outlines, repaired
 from napari_pathseg.core.types import Array, Window
 
 _FORMS = (
     "Give a box as (top, left, bottom, right) or as two slices, polygons as N x 2 arrays of "
-    "(row, column), Shapely geometries, or a Shapes layer."
+    "(row, column), Shapely geometries, annotations, or a Shapes layer."
 )
 
 
@@ -114,6 +114,8 @@ def _parse(region: Any, image: Picture) -> tuple[int, int, int, int, str | None]
         return region.top, region.left, region.bottom, region.right, region.outline
     if layer_kind(region) == "Shapes":
         return _outlined(_layer_polygons(region, image))
+    if hasattr(region, "areas"):
+        return _outlined([item.geometry for item in region.areas])
     if hasattr(region, "geom_type"):
         return _outlined([region])
     if isinstance(region[0], slice):
@@ -130,7 +132,7 @@ def _outlined(parts: Sequence[Any]) -> tuple[int, int, int, int, str]:
     import shapely
 
     shapes = [part if hasattr(part, "geom_type") else shapely.Polygon(part) for part in parts]
-    outline = shapely.union_all(shapely.make_valid(shapes)) if shapes else shapely.Polygon()
+    outline = shapely.union_all(list(map(repaired, shapes))) if shapes else shapely.Polygon()
     if not outline.area:
         raise InputError("The region encloses no area. Draw a rectangle, ellipse or polygon.")
     top, left, bottom, right = outline.bounds
@@ -141,4 +143,4 @@ def _outlined(parts: Sequence[Any]) -> tuple[int, int, int, int, str]:
 def _layer_polygons(layer: Any, image: Picture) -> list[Array]:
     own = Placement.of(layer).of_axes([-2, -1])
     matrix = own.into(image.placement.of_axes([-2, -1]) if image.placement else own)
-    return list(layer_outlines(layer, matrix).values())
+    return list(layer_outlines(layer.data, layer.shape_type, matrix).values())

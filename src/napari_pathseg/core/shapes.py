@@ -1,5 +1,6 @@
 """Between outlines and pixels. Shapely's x is the row and its y the column."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,33 @@ from napari_pathseg.core.placement import transformed
 from napari_pathseg.core.types import Array, Window
 
 
-def layer_outlines(layer: Any, matrix: Array) -> dict[int, Array]:
+def layer_outlines(
+    shapes: Sequence[Array], kinds: Sequence[str], matrix: Array
+) -> dict[int, Array]:
     """The N x 2 outline of each closed shape of a Shapes layer, by its number, after `matrix`."""
     outlines = {}
-    for number, (vertices, kind) in enumerate(zip(layer.data, layer.shape_type, strict=True)):
+    for number, (vertices, kind) in enumerate(zip(shapes, kinds, strict=True)):
         corners = transformed(vertices[:, -2:], matrix)
         if kind == "ellipse":
-            angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-            radii = np.diff(corners[:3], axis=0) / 2
-            corners = corners.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ radii
+            corners = ellipse(corners.mean(axis=0), np.diff(corners[:3], axis=0) / 2)
         if kind not in ("line", "path") and len(corners) > 2:
             outlines[number] = corners
     return outlines
+
+
+def ellipse(centre: Array, radii: Array) -> Array:
+    """Its outline. The rows of `radii` are its two half-axes."""
+    angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+    return np.asarray(centre + np.c_[np.cos(angles), np.sin(angles)] @ radii)
+
+
+def repaired(geometry: Any) -> Any:
+    """Outlines drawn by hand often cross themselves, and napari's reach their holes by a seam."""
+    import shapely
+
+    if geometry.is_valid:
+        return geometry
+    return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
 def pixels_inside(shape: Any, window: Window) -> Array:

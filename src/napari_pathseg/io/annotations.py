@@ -3,22 +3,26 @@
 import dataclasses
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import shapely
+import shapely.affinity
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import existing_file
 from napari_pathseg.core.placement import transformed
 from napari_pathseg.core.shapes import pixels_inside, trace_labels
-from napari_pathseg.core.types import Array, PathLike, Window
+from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.types import AnyArray, Array, PathLike, Window
 from napari_pathseg.io.geojson import Annotation, geojson_items, json_content, write_geojson
 from napari_pathseg.io.point_files import CSV_SUFFIX, is_coco, midog_points, read_csv_points
+from napari_pathseg.io.xml_annotations import XML_SUFFIX, read_xml
 
-ANNOTATION_SUFFIXES = (".geojson", ".json")
+ANNOTATION_SUFFIXES = (".geojson", ".json", XML_SUFFIX)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +45,7 @@ class Annotations:
         cls, labels: Any, class_names: Mapping[int, str] | None = None
     ) -> "Annotations":
         """One shape for each non-zero value. `to_labels` gives the array back exactly."""
-        values = np.asarray(labels)
+        values = labels if hasattr(labels, "chunks") else np.asarray(labels)
         if values.ndim != 2 or values.dtype.kind not in "bui":
             raise InputError(
                 f"Outlines need one plane of whole numbers, not {values.dtype} of shape "
@@ -50,7 +54,7 @@ class Annotations:
         return cls(
             tuple(
                 Annotation(shape, (class_names or {}).get(value, ""), value=value)
-                for value, shape in trace_labels(values).items()
+                for value, shape in _traced(values).items()
             )
         )
 
@@ -98,6 +102,8 @@ class Annotations:
 
     def moved(self, matrix: Array) -> "Annotations":
         """After a homogeneous 3 x 3 matrix."""
+        if not self.items:
+            return self
         geometries = shapely.transform(
             [item.geometry for item in self.items], lambda points: transformed(points, matrix)
         )
@@ -157,10 +163,22 @@ class Annotations:
         write_geojson(path, self.items)
 
 
+def _traced(labels: AnyArray) -> dict[int, Any]:
+    """Tile by tile, so that the labels of a slide are never in memory at once."""
+    parts = defaultdict(list)
+    for _, (rows, columns), tile in dataclasses.replace(Tiled.of(labels), step="Tracing").tiles():
+        for value, shape in trace_labels(tile).items():
+            parts[value].append(shapely.affinity.translate(shape, rows.start, columns.start))
+    return {
+        value: own[0] if len(own) == 1 else shapely.simplify(shapely.union_all(own), 0)
+        for value, own in sorted(parts.items())
+    }
+
+
 def read_annotations(
     path: PathLike, *, order: str | None = None, image: str | None = None
 ) -> Annotations:
-    """Read QuPath's GeoJSON, old or new, or points from a CSV file or MIDOG's JSON.
+    """Read QuPath's GeoJSON, ASAP's or ImageScope's XML, or points from CSV or MIDOG's JSON.
 
     Parameters
     ----------
@@ -172,6 +190,8 @@ def read_annotations(
     file = existing_file(path)
     if file.suffix.lower() == CSV_SUFFIX:
         return Annotations(read_csv_points(file, order, image))
+    if file.suffix.lower() == XML_SUFFIX:
+        return Annotations(tuple(read_xml(file)))
     with json_content(file) as content:
         items = midog_points(file, content, image) if is_coco(content) else geojson_items(content)
         return Annotations(tuple(items))

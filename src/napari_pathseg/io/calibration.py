@@ -30,6 +30,12 @@ def from_resolution(per_unit: tuple[float, float], unit: str) -> float | None:
     return size if size and size <= _COARSEST_TAG_UM else None
 
 
+def from_pixel_sides(width_um: float, height_um: float) -> float | None:
+    """As `from_resolution`, for a reader that has already inverted the tags."""
+    size = plausible(_mean_side(width_um, height_um))
+    return size if size and size <= _COARSEST_TAG_UM else None
+
+
 def tiff_calibration(tiff: TiffFile) -> tuple[float | None, tuple[str, ...]]:
     """The pixel size and channel names of a TIFF. A format's own metadata wins over the tags."""
     page = tiff.series[0].keyframe
@@ -43,7 +49,17 @@ def tiff_calibration(tiff: TiffFile) -> tuple[float | None, tuple[str, ...]]:
         entries = [entry.partition("=") for entry in page.description.split("|")]
         sizes = [value for key, _, value in entries if key.strip() == "MPP"]
         return plausible(float(sizes[0].replace(",", "."))) if sizes else from_tags, ()
+    if tiff.is_qpi:
+        return from_tags, _qptiff_names(tiff)
     return from_tags, ()
+
+
+def _qptiff_names(tiff: TiffFile) -> tuple[str, ...]:
+    """Each channel's page describes itself: the marker if one was entered, and the filter."""
+    pages = [tiff.pages.get(number).aspage() for number in range(len(tiff.series[0]))]
+    described = [next(iter(xml2dict(page.description).values())) for page in pages]
+    names = [str(each.get("Biomarker") or each.get("Name") or "") for each in described]
+    return tuple(names) if len(names) > 1 and all(names) else ()
 
 
 def _ome_calibration(xml: str) -> tuple[float | None, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Tables, label pictures and overlays for other programs."""
+"""Tables and overlays for other programs."""
 
 import math
 from collections.abc import Mapping
@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import PIL.Image
 import PIL.ImageColor
-import tifffile
 
 from napari_pathseg.core.files import replacing
-from napari_pathseg.core.types import AnyArray, Array, PathLike
+from napari_pathseg.core.types import Array, PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_TIFF_TILE = 512
 
 
 def spreadsheet_safe(table: "pd.DataFrame") -> "pd.DataFrame":
@@ -32,33 +30,6 @@ def write_table(path: PathLike, table: "pd.DataFrame") -> None:
     with replacing(path) as scratch:
         # Without the byte-order mark, Excel misreads names in other scripts.
         spreadsheet_safe(table).to_csv(scratch, index=False, encoding="utf-8-sig")
-
-
-def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) -> None:
-    """Write a tiled TIFF. Lazy labels are computed a band of rows at a time."""
-
-    def tiles() -> Any:
-        band = 4 * _TIFF_TILE
-        for plane in np.ndindex(labels.shape[:-2]):
-            for top in range(0, labels.shape[-2], band):
-                rows = np.asarray(labels[plane][top : top + band])
-                for row in range(0, len(rows), _TIFF_TILE):
-                    for column in range(0, rows.shape[1], _TIFF_TILE):
-                        yield rows[row : row + _TIFF_TILE, column : column + _TIFF_TILE]
-
-    per_cm = 1e4 / pixel_size_um if pixel_size_um else None
-    with replacing(path) as scratch:
-        tifffile.imwrite(
-            scratch,
-            tiles(),
-            shape=labels.shape,
-            dtype=labels.dtype,
-            tile=(_TIFF_TILE, _TIFF_TILE),
-            photometric="minisblack",
-            compression="zlib",
-            resolution=(per_cm, per_cm) if per_cm else None,
-            resolutionunit="centimeter" if per_cm else None,
-        )
 
 
 def displayable(picture: Array) -> Array:

@@ -16,17 +16,18 @@ from napari_pathseg.core.files import decoding, existing_file
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.types import PathLike
 from napari_pathseg.io.calibration import from_resolution
+from napari_pathseg.io.scanners import SCANNER_SUFFIXES, read_scan
 from napari_pathseg.io.tiff import read_tiff
 
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs", ".qptiff")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".ppm", ".ppm.gz", ".pgm", ".webp")
-IMAGE_SUFFIXES = _TIFF_SUFFIXES + _PICTURE_SUFFIXES
+IMAGE_SUFFIXES = _TIFF_SUFFIXES + SCANNER_SUFFIXES + _PICTURE_SUFFIXES
 _MOST_UNPACKED_BYTES = 2**30
 _GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
 
 
 def read_image(path: PathLike) -> Image:
-    """Open a TIFF, lazily, or an ordinary picture such as a PNG or JPEG.
+    """Open a slide or TIFF, lazily, or an ordinary picture such as a PNG or JPEG.
 
     Returns
     -------
@@ -49,6 +50,8 @@ def _open(file: Path, *, pixels: bool) -> Image:
         )
     if is_tiff(file):
         return read_tiff(file)
+    if file.suffix.lower() in SCANNER_SUFFIXES:
+        return read_scan(file)
     with open_picture(file) as picture:
         mode = (
             picture.mode if picture.mode in _GREY_MODES else "L" if picture.mode == "LA" else "RGB"

@@ -13,6 +13,7 @@ import shapely.geometry
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import replacing
+from napari_pathseg.core.shapes import repaired
 from napari_pathseg.core.types import PathLike
 
 # Written as a measurement, since QuPath's format has a place for those.
@@ -91,13 +92,6 @@ def _geometry(content: dict[str, Any]) -> Any:
     if not np.isfinite(shapely.get_coordinates(geometry)).all():
         raise ValueError("a coordinate is not a number")
     return repaired(geometry)
-
-
-def repaired(geometry: Any) -> Any:
-    """Outlines drawn by hand often cross themselves."""
-    if geometry.is_valid:
-        return geometry
-    return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
 def _colour(properties: dict[str, Any]) -> str:

@@ -16,6 +16,9 @@ from napari_pathseg.core.types import AnyArray
 from napari_pathseg.io.calibration import plausible
 from napari_pathseg.io.files import IMAGE_SUFFIXES, read_header, read_image
 
+#: In a layer's metadata, the file of one that did not come through a reader.
+PATH_KEY = "napari-pathseg file"
+
 
 def as_image(
     source: Any,
@@ -82,6 +85,9 @@ def _from_layer(layer: Any, axes: str | None, channel_axis: int | None) -> Image
     levels = [unproxied(level) for level in (layer.data if layer.multiscale else [layer.data])]
     shape = tuple(levels[0].shape)
     file = source_image(layer)
+    if PATH_KEY in layer.metadata and file:
+        # Any further levels skip pixels, and are good only for looking at.
+        levels = levels[: len(file.levels)]
     if axes is None and channel_axis is not None:
         axes = infer_axes(levels[0], channel_axis)
     axes = axes or (stack_axes(len(shape), "S") if layer.rgb else _file_axes(shape, file))
@@ -107,7 +113,7 @@ def unproxied(data: AnyArray) -> AnyArray:
 
 def source_image(layer: Any) -> Image | None:
     """The file behind a layer: napari's own reader drops its pixel size and axes."""
-    path = layer.source.path
+    path = layer.source.path or layer.metadata.get(PATH_KEY)
     if not path or not path.lower().endswith(IMAGE_SUFFIXES):
         return None
     try:

@@ -17,14 +17,20 @@ from napari_pathseg.core.axes import arrange
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import decoding
 from napari_pathseg.core.image import Image, require_sane_size
-from napari_pathseg.core.tiling import TILE, Tiled
+from napari_pathseg.core.tiling import TILE
 from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 from napari_pathseg.io.calibration import tiff_calibration
+from napari_pathseg.io.levels import Level
+from napari_pathseg.io.scanners import read_scan
+
+_MOST_TILE_BYTES = 2**30
 
 
 def read_tiff(file: Path, *, apply_palette: bool = True) -> Image:
     """Open the first image of a TIFF. No pixels are decoded until they are asked for."""
     with decoding(file), TiffFile(file) as tiff:
+        if tiff.is_philips or tiff.is_bif or tiff.is_ndpi or tiff.is_scn:
+            return read_scan(file)
         series = tiff.series[0]
         require_sane_size(series.keyframe.shaped[2:4])
         pixel_size_um, names = tiff_calibration(tiff)
@@ -56,12 +62,15 @@ def _lazy_level(file: Path, series: Any, palette: Array | None) -> AnyArray:
         raise InputError(f"{file.name} has volume tiles. Export it as a stack of pages.")
     stack = _stack_of(series)[1]
     reader = _PageReader(file, page, stack, _segments(series, math.prod(stack)), palette)
+    reader.require_whole()
     samples, dtype = separate * interleaved, page.dtype
     if palette is not None:
         samples, dtype = palette.shape[1], palette.dtype
-    # A strip spans the whole width, so smaller chunks would decode it several times.
-    side = TILE if page.is_tiled else max(TILE, min(columns, 2 * TILE))
-    return Tiled(reader.read, (rows, columns), dtype, stack, (samples,), side).lazy()
+    chunk = TILE, TILE
+    if not (page.is_tiled or reader.is_raw):
+        # A strip spans the whole width, so narrower chunks would decode it several times.
+        chunk = math.ceil(TILE**2 / columns / page.rowsperstrip) * page.rowsperstrip, columns
+    return Level(reader.read, (*stack, rows, columns, samples), dtype).lazy(chunk)
 
 
 def _segments(series: Any, count: int) -> list[tuple[Any, Any]]:
@@ -100,20 +109,52 @@ class _PageReader:
         )
         self._palette = palette
         self._white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE
+        #: Whether a page is one run of plain values, any window of which can be mapped.
+        self.is_raw = bool(page.is_final) and not page.is_tiled
+        self._stored_type = np.dtype(page.parent.byteorder + page.dtype.char)
+
+    @property
+    def _counts(self) -> tuple[int, int, int]:
+        separate, _, rows, columns, _ = self._shaped
+        return separate, math.ceil(rows / self._tile[0]), math.ceil(columns / self._tile[1])
+
+    def require_whole(self) -> None:
+        """What the header claims is checked before anything is allocated for it."""
+        size = self._file.stat().st_size
+        for offsets, lengths in self._segments:
+            if len(offsets) < math.prod(self._counts):
+                raise ValueError(f"it claims {self._shaped[2:4]} pixels, but lacks tiles for them")
+            if np.add(offsets, lengths, dtype=float).max() > size:
+                raise ValueError("the file is cut short")
+        tile_bytes = math.prod(self._tile) * self._shaped[-1] * self._dtype.itemsize
+        if tile_bytes > _MOST_TILE_BYTES and not self.is_raw:
+            raise ValueError(f"it is compressed in pieces of {self._tile} pixels, over 1 GiB each")
 
     def read(self, plane: Plane, window: Window) -> Array:
-        separate, _, rows, columns, interleaved = self._shaped
         offsets, lengths = self._segments[np.ravel_multi_index(plane, self._stack) if plane else 0]
-        counts = (separate, math.ceil(rows / self._tile[0]), math.ceil(columns / self._tile[1]))
+        with decoding(self._file):
+            if self.is_raw:
+                page = np.memmap(self._file, self._stored_type, "r", int(offsets[0]), self._shaped)
+                values = np.array(np.moveaxis(page[:, 0, *window], 0, 2), self._dtype, order="C")
+            else:
+                values = self._decoded(offsets, lengths, window)
+        values = values.reshape(*values.shape[:2], -1)
+        if self._palette is not None:
+            return np.asarray(self._palette[values[..., 0].astype(np.intp)])
+        return np.invert(values) if self._white_is_zero else values
+
+    def _decoded(self, offsets: Any, lengths: Any, window: Window) -> Array:
+        """Rows x columns x separate x interleaved samples."""
+        separate, interleaved = self._shaped[0], self._shaped[-1]
         touched = [
             range(side.start // tile, (side.stop - 1) // tile + 1)
             for side, tile in zip(window, self._tile, strict=True)
         ]
         size = [side.stop - side.start for side in window]
         values = np.zeros((*size, separate, interleaved), self._dtype)
-        with decoding(self._file), self._file.open("rb") as stream:
+        with self._file.open("rb") as stream:
             for place in itertools.product(range(separate), *touched):
-                index = int(np.ravel_multi_index(place, counts))
+                index = int(np.ravel_multi_index(place, self._counts))
                 if not lengths[index]:
                     continue  # Sparse files leave out the tiles that were never scanned.
                 stream.seek(offsets[index])
@@ -124,10 +165,7 @@ class _PageReader:
                 _paste(
                     tile[0], (top - window[0].start, left - window[1].start), values[:, :, sample]
                 )
-        values = values.reshape(*size, -1)
-        if self._palette is not None:
-            return np.asarray(self._palette[values[..., 0].astype(np.intp)])
-        return np.invert(values) if self._white_is_zero else values
+        return values
 
 
 def _palette(page: Any) -> Array | None:

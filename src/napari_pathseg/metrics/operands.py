@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement, layer_kind
-from napari_pathseg.core.shapes import layer_outlines
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES, Annotations, read_annotations
 from napari_pathseg.io.files import read_image
-from napari_pathseg.io.geojson import Annotation, repaired
 from napari_pathseg.io.inputs import source_image, unproxied
+from napari_pathseg.io.layer_annotations import from_layer
 from napari_pathseg.io.masks import from_colours, is_grey, open_mask
 from napari_pathseg.io.point_files import CSV_SUFFIX
 
@@ -121,14 +119,7 @@ def _from_layer(layer: Any, name: str) -> Operand:
             raise InputError(
                 f"{layer.name!r} has shapes in {layer.ndim} axes. Convert it to labels."
             )
-        classes = layer.features.get("class")
-        items = [
-            Annotation(
-                repaired(shapely.Polygon(outline)), "" if classes is None else str(classes.iloc[at])
-            )
-            for at, outline in layer_outlines(layer, np.eye(3)).items()
-        ]
-        return Operand(annotations=Annotations(tuple(items)), placement=placement)
+        return Operand(annotations=from_layer(layer), placement=placement)
     if kind not in ("Labels", "Image"):
         raise InputError(
             f"{layer.name!r} cannot be the {name}. Use a Labels, Shapes or Points layer."

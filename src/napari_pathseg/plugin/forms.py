@@ -180,6 +180,20 @@ class PathField:
         self.control.line_edit.value = text
 
 
+def step_from(box: Any, automatic: Callable[[], int]) -> None:
+    """Make a step up from "auto" start at the value that was chosen, if there is one."""
+    spin = box.native
+    step = type(spin).stepBy
+
+    def step_by(steps: int) -> None:
+        if spin.value() == spin.minimum() and automatic():
+            spin.setValue(automatic() + steps)
+        else:
+            step(spin, steps)
+
+    spin.stepBy = step_by
+
+
 def slider_like(box: Any) -> Any:
     """A slider in hundredths, in place of a setting's spin box."""
     slider: Any = FloatSlider(value=box.value, min=box.min, max=box.max, step=0.01, label=box.label)

@@ -91,6 +91,18 @@ def of_kind(viewer: Any, kind: str) -> list[Any]:
     return [layer for layer in viewer.layers if layer_kind(layer) == kind]
 
 
+def input_images(viewer: Any) -> list[Any]:
+    """The Image layers that are no result, from the bottom up. With no viewer there are none."""
+    images = of_kind(viewer, "Image") if viewer else []
+    return [layer for layer in images if not links.is_output(layer)]
+
+
+def placement_on_top(viewer: Any) -> Placement:
+    """A file's marks are in their image's pixels, so they lie like the topmost image."""
+    images = input_images(viewer)
+    return Placement.of(images[-1]).of_axes([-2, -1]) if images else Placement.plain(2)
+
+
 def other_channels(viewer: Any, image: Any) -> list[Any]:
     """The other layers that napari split off the same picture, going by how it shows them."""
     grey = [

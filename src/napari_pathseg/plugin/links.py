@@ -91,6 +91,10 @@ class Work:
             if layer not in current:
                 link(layer, self, role)
 
+    def class_names(self) -> dict[int, str]:
+        """For the values in its Labels layers, if they have names."""
+        return {}
+
     def name(self, viewer: Any) -> str:
         image = self.layer(viewer, "image")
         return "Image" if image is None else str(image.name)

@@ -1,4 +1,4 @@
-"""The readers of saved work. napari imports this module to ask, so it loads nothing heavy."""
+"""The readers. napari imports this module to ask, so it loads nothing heavy."""
 
 import importlib
 from collections.abc import Callable
@@ -14,30 +14,38 @@ Reader: TypeAlias = Callable[[Paths], list[Any]]
 
 
 def get_selftrain_reader(path: Paths) -> Reader:
-    return _reader("selftrain.reopen")
+    return _reader("widgets.selftrain.reopen")
 
 
 def get_dpc_reader(path: Paths) -> Reader:
-    return _reader("dpc.files")
+    return _reader("widgets.dpc.files")
 
 
 def get_evaluation_reader(path: Paths) -> Reader:
-    return _reader("evaluator.specs")
+    return _reader("widgets.evaluator.specs")
 
 
 def get_mitosis_reader(path: Paths) -> Reader:
-    return _reader("mitosis.files")
+    return _reader("widgets.mitosis.files")
 
 
 def get_vessels_reader(path: Paths) -> Reader:
-    return _reader("vessels.files")
+    return _reader("widgets.vessels.files")
+
+
+def get_slide_reader(path: Paths) -> Reader:
+    return _reader("exchange.slides")
+
+
+def get_annotation_reader(path: Paths) -> Reader:
+    return _reader("exchange.annotations")
 
 
 def _reader(module: str) -> Reader:
     """napari has already matched the name against the manifest's pattern."""
 
     def read(paths: Paths) -> list[Any]:
-        saved_layers = importlib.import_module(f"{__package__}.widgets.{module}").saved_layers
+        saved_layers = importlib.import_module(f"{__package__}.{module}").saved_layers
         files = [paths] if isinstance(paths, str) else paths
         return [layer for file in files for layer in saved_layers(file)]
 

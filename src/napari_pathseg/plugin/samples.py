@@ -8,6 +8,10 @@ import skimage.data
 from napari_pathseg import demo
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement
+from napari_pathseg.io import downloads
+from napari_pathseg.io.files import read_image
+from napari_pathseg.io.inputs import as_image
+from napari_pathseg.plugin.exchange.slides import slide_layers
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.selftrain.specs import strokes_spec
 from napari_pathseg.plugin.widgets.selftrain.work import Work
@@ -27,6 +31,15 @@ def colon_with_strokes() -> list[Any]:
 
 def retina() -> list[Any]:
     return [(skimage.data.retina(), {"name": "Retina"}, "image")]
+
+
+def slide() -> list[Any]:
+    return slide_layers(read_image(downloads.SLIDE.fetch()), "Skin")
+
+
+def mitoses() -> list[Any]:
+    field = as_image(downloads.MITOSES.fetch(), pixel_size_um=downloads.MITOSES_PIXEL_UM)
+    return slide_layers(field, "Breast tumour")
 
 
 def open_demo() -> Any:

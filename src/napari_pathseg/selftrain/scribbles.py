@@ -14,21 +14,24 @@ from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind, transformed
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
+from napari_pathseg.io.annotations import Annotations
+from napari_pathseg.io.layer_annotations import CLASS_FEATURE
 from napari_pathseg.io.masks import read_mask
+from napari_pathseg.selftrain.annotated import annotated_marks
 from napari_pathseg.selftrain.marks import Marks, within
 
-#: The feature of a Points layer that holds each click's class.
-CLASS_FEATURE = "class"
 _LARGEST_VALUE = 2**32 - 1
 
 
-def as_marks(scribbles: Any, image: Image) -> Marks:
-    """Interpret ``scribbles`` for `image`. The result shares no memory with them."""
+def as_marks(scribbles: Any, image: Image, names: dict[int, str]) -> Marks:
+    """Interpret ``scribbles``, copying them. `names` gives the classes of annotations values."""
     ndim = len(image.shape)
     if isinstance(scribbles, Marks):
         return scribbles
     if isinstance(scribbles, list | tuple):
-        return Marks.joined([as_marks(part, image) for part in scribbles], ndim)
+        return Marks.joined([as_marks(part, image, names) for part in scribbles], ndim)
+    if isinstance(scribbles, Annotations):
+        return annotated_marks(scribbles, image, names)
     if isinstance(scribbles, Mapping):
         return Marks.joined([_from_clicks(*item, image) for item in scribbles.items()], ndim)
     if layer_kind(scribbles):
@@ -39,8 +42,8 @@ def as_marks(scribbles: Any, image: Image) -> Marks:
         scribbles = read_mask(scribbles)
     if not hasattr(scribbles, "shape"):
         raise InputError(
-            f"A {type(scribbles).__name__} cannot be scribbles. Give a label array, a Labels or "
-            "Points layer, or a dict from class value to (row, column) points."
+            f"A {type(scribbles).__name__} cannot be scribbles. Give a label array, annotations, a "
+            "layer, or a dict from class value to (row, column) points."
         )
     extra = len(scribbles.shape) - ndim
     if tuple(scribbles.shape) != (1,) * extra + image.shape:

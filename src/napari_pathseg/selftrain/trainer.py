@@ -14,6 +14,7 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
 from napari_pathseg.io.inputs import as_image, bare_shape
 from napari_pathseg.io.masks import read_masks
+from napari_pathseg.selftrain import annotated
 from napari_pathseg.selftrain.bank import FeatureBank
 from napari_pathseg.selftrain.classes import ClassNames, LabelClass, describe_classes
 from napari_pathseg.selftrain.committee import train_committee
@@ -21,7 +22,6 @@ from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.imaging import Imaging
-from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
 from napari_pathseg.selftrain.samples import Samples
@@ -51,6 +51,7 @@ def self_train(
     scribbles
         A label array of the image's shape, with 0 for unlabelled; a path to one; a Labels layer; a
         Points layer with a ``"class"`` feature; or a dict from class value to (row, column) points.
+        Or annotations, their file or their Shapes layer, whose classes are numbered by name.
     class_names
         A name for each class, in order of value, or a dict from value to name.
     ignore
@@ -129,13 +130,15 @@ class SelfTrainer:
     ) -> Any:
         """Learn from `scribbles` and segment the image. `options` are scale, rounds, classifier."""
         settings = self._settings_with(options)
-        marks = self._marks(scribbles)
+        base, given = self._base, self._opened(scribbles)
+        class_names = self._naming["class_names"] if class_names is None else class_names
+        named = annotated.named_classes(given, class_names, base.classes if base else ())
+        marks = [as_marks(*pair, named) for pair in zip(given, self.images, strict=True)]
         banks = self._banks_for(settings)
-        base = self._base
         samples, tiles = gather(banks, marks, base.samples if base else None)
         classes = describe_classes(
             np.unique(samples.values).tolist(),
-            self._naming["class_names"] if class_names is None else class_names,
+            named or class_names,
             self._naming["ignore"] if ignore is None else ignore,
             base.classes if base else (),
         )
@@ -174,17 +177,18 @@ class SelfTrainer:
             raise InputError("How the image is read is fixed. Give that option to SelfTrainer().")
         return settings
 
-    def _marks(self, scribbles: Any) -> list[Marks]:
+    def _opened(self, scribbles: Any) -> list[Any]:
+        """One entry an image."""
         if not self._several:
-            return [as_marks(scribbles, self.images[0])]
-        if not _is_list(scribbles) or len(scribbles) != len(self.images):
+            scribbles = [scribbles]
+        elif not _is_list(scribbles) or len(scribbles) != len(self.images):
             raise InputError(
                 f"There are {len(self.images)} images, so scribbles must be a list of as many. "
                 "If they are the channels of one image, pass ps.as_image([...])."
             )
-        if all(isinstance(each, str | os.PathLike) for each in scribbles):
-            scribbles = read_masks(scribbles)
-        return [as_marks(*pair) for pair in zip(scribbles, self.images, strict=True)]
+        found = [annotated.opened(*pair) for pair in zip(scribbles, self.images, strict=True)]
+        is_files = all(isinstance(each, str | os.PathLike) for each in found)
+        return list(read_masks(found)) if is_files and self._several else found
 
     def _banks_for(self, settings: SelfTrainSettings) -> list[FeatureBank]:
         # Full-resolution features take four times the memory, and only scales below 2 use them.

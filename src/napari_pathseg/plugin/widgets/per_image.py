@@ -34,9 +34,7 @@ class PerImageWidget(ToolWidget, Generic[_Work]):
         return self.work
 
     def on_layers(self, new: list[Any]) -> None:
-        images = [
-            layer for layer in layers.of_kind(self.viewer, "Image") if not links.is_output(layer)
-        ]
+        images = layers.input_images(self.viewer)
         for layer in new:
             for name in layers.PLACEMENT_EVENTS if layer in images else ():
                 self.listen(layer.events[name], self.on_image_moved)

@@ -22,6 +22,8 @@ def show(viewer: Any, work: Work, outputs: Sequence[LayerSpec]) -> None:
                 layer = None
             if layer is None:
                 layer = layers.add(viewer, spec, placement, work)
+                if spec.role == "means" and (regions := work.layers(viewer, "regions")):
+                    viewer.layers.move(*map(viewer.layers.index, (layer, regions[0])))
             else:
                 layer.data = spec.data
                 layers.place(layer, placement.on(spec.grid))
@@ -31,6 +33,16 @@ def show(viewer: Any, work: Work, outputs: Sequence[LayerSpec]) -> None:
             # The next choice of centres would wipe out any edit. A duplicate can be edited.
             layer.editable = False
             layer.visible |= spec.role != "means"
+
+
+def lock(viewer: Any, layer: Any) -> None:
+    """A reader cannot lock a layer. One that was painted since is left to the user."""
+    if (work := Work.of(layer, "regions")) and work.result and layer.editable:
+        spec = specs.regions_spec(work.result, work.name(viewer))
+        if not np.array_equal(layer.data, spec.data):
+            links.unlink(layer, work)
+            layer.name += " (painted)"
+        show(viewer, work, [spec])
 
 
 def point_at(viewer: Any, work: Work, point: int | None) -> None:

@@ -8,7 +8,7 @@ from magicgui.widgets import CheckBox
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import DpcSettings
-from napari_pathseg.plugin.forms import LayerChoice, SettingsForm, button
+from napari_pathseg.plugin.forms import LayerChoice, SettingsForm, button, step_from
 from napari_pathseg.plugin.tables import TableView, column_title
 from napari_pathseg.plugin.widgets.base import row
 from napari_pathseg.plugin.widgets.dpc.plots import DecisionPlot, GammaPlot
@@ -46,6 +46,9 @@ class Controls:
             tooltip="The denoised picture: each region in its mean colour.",
         )
         buttons, count = self.buttons, self.settings.controls["n_superpixels"]
+        self._shown: DpcResult | None = None
+        step_from(self.n_clusters, lambda: self._shown.n_clusters if self._shown else 0)
+        step_from(count, lambda: self._shown.mosaic.count_a_plane if self._shown else 0)
         more = self.settings.section(advanced=True)
         for part in (
             widget.labelled([self.image.control, count, self.n_clusters]),
@@ -64,6 +67,7 @@ class Controls:
         return sorted(each.row() + 1 for each in selection.selectedRows()) if selection else []
 
     def show(self, result: DpcResult | None) -> None:
+        self._shown = result
         for plot in (self.decision, self.gammas):
             plot.show_peaks(result.peaks if result else None)
         if result is None:

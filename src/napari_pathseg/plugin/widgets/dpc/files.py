@@ -18,7 +18,6 @@ def saved_layers(path: str) -> list[Any]:
     source, specs = result.source, result_specs(result, name)
     if result.region.outline or result.region.geometry.area < source.size[0] * source.size[1]:
         specs.append(region_spec(result, name))
-    options = result.settings.changed()
-    if source.pixel_size_um and not source.placement:
-        options["pixel_size_um"] = source.pixel_size_um
-    return with_image(source, name, specs, Work(result, Call("ps.load", path), options))
+    return with_image(
+        source, name, specs, Work(result, Call("ps.load", path), result.settings.changed())
+    )

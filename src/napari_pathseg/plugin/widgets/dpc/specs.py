@@ -5,6 +5,7 @@ import numpy as np
 from napari.utils import DirectLabelColormap
 
 from napari_pathseg.core.palette import colour_of
+from napari_pathseg.core.types import Array
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import MOST_CLUSTERS
 from napari_pathseg.plugin.layers import LayerSpec
@@ -47,8 +48,16 @@ def means_spec(result: DpcResult, name: str) -> LayerSpec:
     lookup = lookup if is_rgb or lookup.ndim == 1 else lookup.mean(axis=1, dtype=np.float32)
     limits = (0, 255) if lookup.dtype == np.uint8 else (lookup.min(), lookup.max() + 1e-9)
     style = {"rgb": is_rgb, "contrast_limits": tuple(map(float, limits))}
+    if result.region.outline:
+        lookup = _clear_outside(lookup, limits[1])
     means = lookup.take(result.mosaic.labels, axis=0)
     return LayerSpec("means", "image", f"{name} region means", means, result.grid, style)
+
+
+def _clear_outside(lookup: Array, white: float) -> Array:
+    if lookup.ndim == 1:
+        return np.asarray(np.r_[np.nan, lookup[1:]], np.float32)
+    return np.asarray(np.c_[lookup, white * (np.arange(len(lookup)) > 0)], lookup.dtype)
 
 
 def region_spec(result: DpcResult, name: str) -> LayerSpec:

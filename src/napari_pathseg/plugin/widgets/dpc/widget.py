@@ -4,8 +4,10 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from napari_pathseg.core import settings
 from napari_pathseg.core.region import Region
 from napari_pathseg.dpc.result import DpcResult
+from napari_pathseg.dpc.settings import DpcSettings
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.plugin import layers, links
@@ -109,12 +111,18 @@ class DpcWidget(PerImageWidget[Work]):
             if before.get("n_clusters") != work.options.get("n_clusters"):
                 self._follow_count(work)
             elif work.result:
-                self.status.setText("Press Run to use the new settings.")
+                self._show(work)
 
     @guarded
     def _follow_count(self, work: Work) -> None:
-        if work.result:
-            self._choose(work, work.result.with_clusters(work.options.get("n_clusters")))
+        if result := work.result:
+            count, picked = work.options.get("n_clusters"), result.peaks.centres.tolist()
+            chosen = result.with_clusters(count)
+            if count and work.has_picks:
+                # The picked centres come first, and the next best after them.
+                order = dict.fromkeys([*picked, *chosen.peaks.centres.tolist()])
+                chosen = result.with_centres(list(order)[:count])
+            self._choose(work, chosen)
 
     @guarded
     def _toggle_centre(self, point: int) -> None:
@@ -169,6 +177,11 @@ class DpcWidget(PerImageWidget[Work]):
 
     # The viewer's events
 
+    def on_layers(self, new: list[Any]) -> None:
+        for layer in new:
+            canvas.lock(self.viewer, layer)
+        super().on_layers(new)
+
     def take_up(self, work: Work | None) -> None:
         controls, is_other = self.controls, work is not self.work
         self.work = work
@@ -200,7 +213,7 @@ class DpcWidget(PerImageWidget[Work]):
         self.controls.settings.show(work.options if work else {})
         self.controls.show(result)
         idle = "Press Run." if work else "Open an image to begin."
-        self.status.setText(_described(result) if result else idle)
+        self.status.setText(_described(result, work.options) if work and result else idle)
         self._enable()
 
     def _enable(self) -> None:
@@ -214,7 +227,14 @@ class DpcWidget(PerImageWidget[Work]):
         self.enable(self.controls.means, run)
 
 
-def _described(result: DpcResult) -> str:
+def _described(result: DpcResult, options: dict[str, Any]) -> str:
     clusters = f"{result.n_clusters} cluster{'s' * (result.n_clusters > 1)}"
     shrunk = f", at 1/{result.grid.step:.3g} of the resolution" * (result.grid.step > 1)
-    return f"{len(result.mosaic.areas):,} superpixels in {clusters}{shrunk}."
+    used = vars(result.settings)
+    is_stale = any(
+        options.get(spec.name, spec.default) != used[spec.name]
+        for spec in settings.specs(DpcSettings)
+        if spec.name != "n_clusters"
+    )
+    advice = " Press Run to use the new settings." * is_stale
+    return f"{len(result.mosaic.areas):,} superpixels in {clusters}{shrunk}.{advice}"

@@ -25,11 +25,17 @@ class Work(links.Work):
         assert self.result
         return self.placement_of(viewer, self.result.source, self.result.settings.channel_axis)
 
+    @property
+    def has_picks(self) -> bool:
+        """Whether the centres are other than those of highest gamma."""
+        assert self.result
+        peaks = self.result.peaks
+        return not np.array_equal(peaks.centres, peaks.ranking[: len(peaks.centres)])
+
     def script(self) -> str:
         """The console's steps from the result of `call` to this one."""
         assert self.result
-        peaks = self.result.peaks
-        step = f"with_centres({peaks.centres.tolist()})"
-        if np.array_equal(peaks.centres, peaks.ranking[: len(peaks.centres)]):
-            step = f"with_clusters({self.result.settings.n_clusters})"
+        step = f"with_clusters({self.result.settings.n_clusters})"
+        if self.has_picks:
+            step = f"with_centres({self.result.peaks.centres.tolist()})"
         return f"result = result.{step}\nps.show(result, viewer)"

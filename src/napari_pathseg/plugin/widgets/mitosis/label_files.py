@@ -6,15 +6,15 @@ from typing import Any
 import napari
 import numpy as np
 import pandas as pd
-from napari.utils.notifications import show_warning
-from qtpy.QtWidgets import QApplication, QFileDialog, QInputDialog
+from qtpy.QtWidgets import QApplication, QInputDialog
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.types import PathLike
 from napari_pathseg.io.annotations import Annotations, read_annotations
 from napari_pathseg.io.point_files import ORDERS, WhichImage, WhichOrder
 from napari_pathseg.mitosis.labels import is_lookalike
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import layers
+from napari_pathseg.plugin.exchange.dialogs import ask_and_open
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.mitosis import specs
 
@@ -27,7 +27,7 @@ def label_layers(file: Path) -> list[Any]:
         labels = read_annotations(file)
     except (WhichOrder, WhichImage) as error:
         raise InputError(f"{error} Or use File > IO Utilities > Open points.") from error
-    placement = _placement_in(napari.current_viewer())
+    placement = layers.placement_on_top(napari.current_viewer())
     return [spec.layer_data(placement) for spec in _point_specs(labels, file.stem)]
 
 
@@ -48,15 +48,9 @@ def _point_specs(labels: Annotations, name: str) -> list[LayerSpec]:
     ]
 
 
-def _placement_in(viewer: Any) -> Placement:
-    """Labels are in their image's pixels, so they lie like the topmost image."""
-    images = layers.of_kind(viewer, "Image") if viewer else []
-    images = [layer for layer in images if not links.is_output(layer)]
-    return Placement.of(images[-1]).of_axes([-2, -1]) if images else Placement.plain(2)
-
-
-def open_points(viewer: Any, file: Path) -> None:
+def open_points(viewer: Any, path: PathLike) -> None:
     """Add the points of a file, asking what the file leaves open."""
+    file = Path(path)
     answers: dict[str, str] = {}
     while True:
         try:
@@ -74,15 +68,9 @@ def open_points(viewer: Any, file: Path) -> None:
         if not (is_answered and answers[key]):
             return
     for spec in _point_specs(labels, Path(answers.get("image", file)).stem):
-        layers.add(viewer, spec, _placement_in(viewer))
+        layers.add(viewer, spec, layers.placement_on_top(viewer))
 
 
 def ask_to_open_points() -> None:
     """File > IO Utilities."""
-    window, patterns = QApplication.activeWindow(), "*.csv *.json *.geojson"
-    name, _ = QFileDialog.getOpenFileName(window, "Open points", "", patterns)
-    if name:
-        try:
-            open_points(napari.current_viewer(), Path(name))
-        except InputError as error:
-            show_warning(str(error))
+    ask_and_open("Open points", (".csv", ".json", ".geojson"), open_points)

@@ -10,12 +10,14 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.types import Array
+from napari_pathseg.io.layer_annotations import CLASS_FEATURE
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.selftrain import specs
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs
 from napari_pathseg.plugin.widgets.selftrain.work import Work
-from napari_pathseg.selftrain.scribbles import CLASS_FEATURE
+from napari_pathseg.selftrain import annotated
+from napari_pathseg.selftrain.classes import LabelClass, describe_classes
 
 
 class Canvas:
@@ -31,19 +33,37 @@ class Canvas:
         """Start painting class `value`, making the layer if need be."""
         layer = work.layer(self._viewer, "strokes")
         if layer is None:
-            image = self._inputs.image(work)
-            # napari cannot paint a pyramid, and a slide's full size would not fit in memory.
-            grid = Grid.fitting(Grid(image.size).window, tiling.ONE_PIECE)
-            if grid.step > 1:
-                grid = Grid.fitting(self._inputs.region(work).window, tiling.ONE_PIECE)
-            layer = self._add(
-                work, specs.strokes_spec(self.name(work), grid, image.stack, work.classes)
-            )
+            layer = self._add(work, self._blank_strokes(work))
         if layer.multiscale:
             raise InputError(f"napari cannot paint in {layer.name!r}. Set Strokes to a new layer.")
         if layer.brush_size == layers.NAPARI_BRUSH:
             layer.brush_size = specs.marker_size(layer.data.shape)
         self._take(work, layer, "paint", value)
+
+    def copy_annotations(self, work: Work, layer: Any) -> None:
+        """Paint them into a new layer of strokes. Named classes keep their values."""
+        image = self._inputs.image(work)
+        found = annotated.opened(layer, image)
+        is_marked = work.base or any(len(each.values) for each in self._inputs.marks(work))
+        known = [
+            each for each in work.classes if is_marked or each != LabelClass.default(each.value)
+        ]
+        names = annotated.named_classes(found, None, known)
+        marks = annotated.annotated_marks(found, image, names)
+        work.classes = describe_classes(sorted({1, 2, *names}), names, None, known)
+        spec = self._blank_strokes(work)
+        cells, values = marks.cells((), spec.grid)
+        spec.data[tuple(cells.T)] = values
+        work.assign(self._viewer, "strokes", [])
+        self._add(work, spec)
+
+    def _blank_strokes(self, work: Work) -> LayerSpec:
+        image = self._inputs.image(work)
+        # napari cannot paint a pyramid, and a slide's full size would not fit in memory.
+        grid = Grid.fitting(Grid(image.size).window, tiling.ONE_PIECE)
+        if grid.step > 1:
+            grid = Grid.fitting(self._inputs.region(work).window, tiling.ONE_PIECE)
+        return specs.strokes_spec(self.name(work), grid, image.stack, work.classes)
 
     def take_pointer(self, work: Work, value: int) -> None:
         """Start clicking class `value`, making the layer if need be."""

@@ -10,6 +10,7 @@ from napari_pathseg.plugin.forms import LayerChoice, SettingsForm, button
 from napari_pathseg.plugin.widgets.base import ToolWidget, row
 from napari_pathseg.plugin.widgets.selftrain.class_table import ClassTable
 from napari_pathseg.plugin.widgets.selftrain.work import Work
+from napari_pathseg.selftrain.annotated import is_named
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 
 _BUTTONS = {
@@ -36,7 +37,11 @@ class Controls:
         #: By the role that the chosen layers play.
         self.layers = {
             "channel": LayerChoice("Also use", "Other channels of the same image.", several=True),
-            "strokes": LayerChoice("Strokes", "The Labels layer of strokes.", empty="new layer"),
+            "strokes": LayerChoice(
+                "Strokes",
+                "The Labels layer of strokes, or annotations to copy them from.",
+                empty="new layer",
+            ),
             "clicks": LayerChoice("Clicks", "Points with a 'class' feature.", empty="new layer"),
             "region": LayerChoice("Region", "Shapes to stay inside.", empty="whole image"),
         }
@@ -107,7 +112,8 @@ class Controls:
         grey = [layer for layer in inputs("Image") if not layer.rgb and not image.rgb]
         return {
             "channel": [layer for layer in grey if layer.data.shape == image.data.shape],
-            "strokes": inputs("Labels"),
+            "strokes": inputs("Labels")
+            + list(filter(is_named, inputs("Shapes") + inputs("Points"))),
             "clicks": inputs("Points"),
             "region": inputs("Shapes"),
         }

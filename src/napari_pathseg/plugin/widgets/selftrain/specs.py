@@ -9,10 +9,10 @@ from napari.utils import Colormap, DirectLabelColormap
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
+from napari_pathseg.io.layer_annotations import CLASS_FEATURE
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.result import SelfTrainResult
-from napari_pathseg.selftrain.scribbles import CLASS_FEATURE
 
 _CLEAR = "#00000000"
 

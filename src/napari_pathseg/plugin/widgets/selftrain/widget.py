@@ -11,6 +11,7 @@ from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
 from napari_pathseg.plugin.widgets.selftrain.controls import Controls
 from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
 from napari_pathseg.plugin.widgets.selftrain.work import Work
+from napari_pathseg.selftrain.annotated import is_named
 from napari_pathseg.selftrain.classes import LabelClass
 
 _MARK_EVENTS = ("paint", "set_data", "data", "features", *layers.PLACEMENT_EVENTS)
@@ -148,6 +149,11 @@ class SelfTrainWidget(ToolWidget):
     @guarded
     def _on_layer_chosen(self) -> None:
         work, choices = self._current, self.controls.layers
+        if is_named(choices["strokes"].layer):
+            try:
+                self.canvas.copy_annotations(work, choices["strokes"].layer)
+            finally:
+                self._show_state()
         for role in ("strokes", "clicks"):
             owner = choices[role].layers and Work.of(choices[role].layer, role)
             if owner and owner.result and owner.layer(self.viewer, "image") is None:
@@ -188,9 +194,7 @@ class SelfTrainWidget(ToolWidget):
     # The viewer's events
 
     def on_layers(self, new: list[Any]) -> None:
-        images = [
-            layer for layer in layers.of_kind(self.viewer, "Image") if not links.is_output(layer)
-        ]
+        images = layers.input_images(self.viewer)
         self.segmenter.drop_deleted()
         for layer in new:
             self._watch(layer)

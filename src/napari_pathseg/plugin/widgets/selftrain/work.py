@@ -50,6 +50,9 @@ class Work(links.Work):
         options = {key: value for key, value in self.options.items() if key not in own}
         return Work(self.classes, options, self.together)
 
+    def class_names(self) -> dict[int, str]:
+        return {each.value: each.name for each in self.classes}
+
     def mark_layers(self, viewer: Any) -> list[Any]:
         return self.layers(viewer, "strokes") + self.layers(viewer, "clicks")
 

@@ -3,15 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import napari
-from napari.utils.notifications import show_warning
-from qtpy.QtWidgets import QApplication, QFileDialog
-
-from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
 from napari_pathseg.io.fundus_sets import FIELD_OF_VIEW, companions, role_of
 from napari_pathseg.plugin import layers
+from napari_pathseg.plugin.exchange.dialogs import ask_and_open
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
 from napari_pathseg.plugin.reopening import saved_result, with_image
@@ -64,11 +60,5 @@ def open_with_labels(viewer: Any, file: Path) -> None:
 
 def ask_to_open_with_labels() -> None:
     """File > IO Utilities."""
-    patterns = " ".join(f"*{end} *{end.upper()}" for end in IMAGE_SUFFIXES)
     title = "Open a photograph of DRIVE, STARE, CHASE_DB1 or HRF"
-    name, _ = QFileDialog.getOpenFileName(QApplication.activeWindow(), title, "", patterns)
-    if name:
-        try:
-            open_with_labels(napari.current_viewer(), Path(name))
-        except InputError as error:
-            show_warning(str(error))
+    ask_and_open(title, IMAGE_SUFFIXES, lambda viewer, name: open_with_labels(viewer, Path(name)))

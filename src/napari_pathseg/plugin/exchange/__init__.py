@@ -1,0 +1,1 @@
+"""Slides and annotations, into napari and out of it."""

@@ -87,8 +87,11 @@ def test_entropy_chooses_a_cut_off_that_follows_the_scale():
         make_blobs([1500, 100, 60], centers=[(0, 0), (9, 0), (0, 9)], random_state=0),
         make_blobs(600, centers=[(0, 0), (8, 0), (90, 0), (90, 8)], random_state=0),
         make_blobs(800, 4, centers=1, random_state=0),
+        make_blobs(100_000, centers=1, random_state=0),
+        make_blobs(60_000, centers=[(0, 0), (10, 10), (20, 20)], random_state=0),
+        (np.eye(3).repeat(100, axis=0), np.arange(3).repeat(100)),
     ],
-    ids=["many", "unequal", "nested", "one"],
+    ids=["many", "unequal", "nested", "one", "one large", "large", "copies"],
 )
 def test_the_number_of_clusters_is_found(points, truth):
     peaks = ps.density_peaks(points)
@@ -100,6 +103,20 @@ def test_the_number_of_clusters_is_found(points, truth):
 def test_long_curved_clusters_stay_whole(seed):
     points, truth = make_moons(500, noise=0.06, random_state=seed)
     assert ari(ps.density_peaks(points, n_clusters=2).labels, truth) > 0.98
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "cutoff"])
+def test_one_blob_is_not_split_at_a_chance_peak(kernel):
+    blobs = (np.random.default_rng(seed).normal(size=(1000, 2)) for seed in range(8))
+    assert sum(len(ps.density_peaks(each, kernel=kernel).centres) == 1 for each in blobs) >= 6
+
+
+@pytest.mark.parametrize("strays", [[(-999, 5)], [(-999, -999), (-998, -999), (-999, -990)]])
+def test_stray_points_are_no_centres(strays):
+    points, truth = make_blobs(600, centers=[(0, 0), (10, 10)], random_state=0)
+    peaks = ps.density_peaks(np.vstack([points, strays]))
+    assert (len(peaks.centres), ari(peaks.labels[:600], truth)) == (2, 1)
+    assert peaks.outliers[600:].all()
 
 
 def test_neither_order_nor_units_matter():
@@ -164,6 +181,6 @@ def test_the_public_sets(data):
     for file in (data / "clustering").glob("*.csv"):
         table = pd.read_csv(file)
         peaks = ps.density_peaks(table[["x", "y"]])
-        told = peaks.with_clusters(table["label"].nunique())
+        told = ps.density_peaks(table[["x", "y"]], n_clusters=table["label"].nunique())
         scores.append([ari(each.labels, table["label"].to_numpy()) for each in (told, peaks)])
     assert (np.mean(scores, axis=0) > (0.85, 0.78)).all()

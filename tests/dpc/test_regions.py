@@ -52,6 +52,22 @@ def test_small_true_features_outlast_the_noise():
     assert (labels[spots] != labels[0, 0]).mean() > 0.9
 
 
+def test_hot_pixels_do_not_flatten_the_rest():
+    halves = np.random.default_rng(0).normal(1000 + 500 * (COLUMNS > 90), 30).astype(np.uint16)
+    halves[20:23, 20:23] = halves[100, 150] = 60_000
+    assert ari(ps.dpc_segment(halves).labels, COLUMNS > 90) > 0.97
+
+
+def test_a_flat_picture_is_one_region_at_any_number():
+    assert ps.dpc_segment(np.zeros((40, 40)), n_clusters=3).n_clusters == 1
+
+
+def test_a_bright_marker_does_not_hide_a_dim_one():
+    channels = np.random.default_rng(0).poisson(100, (*DISCS.shape, 5))
+    channels[..., :2] += np.dstack([300 * (DISCS == 2), 20_000 * (DISCS == 3)])
+    assert ari(ps.dpc_segment(channels.astype(np.uint16), channel_axis=-1).labels, DISCS) > 0.96
+
+
 def test_specks_are_merged_and_every_cluster_stays():
     tissue = skimage.data.immunohistochemistry()
     merged, raw = (ps.dpc_segment(tissue, n_clusters=6, merge_specks=on) for on in (True, False))
@@ -63,7 +79,7 @@ def test_specks_are_merged_and_every_cluster_stays():
 def test_texture_separates_what_colour_cannot():
     is_rough = COLUMNS > 100
     picture = photographed(128 + is_rough * np.random.default_rng(1).normal(0, 12, DISCS.shape), 1)
-    assert ari(ps.dpc_segment(picture).labels, is_rough) > 0.85
+    assert ari(ps.dpc_segment(picture, n_clusters=2).labels, is_rough) > 0.85
     assert ari(ps.dpc_segment(picture, texture_weight=0, n_clusters=2).labels, is_rough) < 0.5
 
 
@@ -150,8 +166,10 @@ def test_the_first_format_still_opens():
     ("action", "message"),
     [
         (lambda _: ps.dpc_segment(np.full((40, 40), np.nan)), "NaN"),
-        (lambda _: ps.dpc_segment(PICTURE, n_superpixels=5, n_clusters=6), "5 superpixels"),
-        (lambda _: ps.dpc_segment(np.zeros((40, 40)), n_clusters=2), "1 different look"),
+        (
+            lambda _: ps.dpc_segment(PICTURE, n_superpixels=5, n_clusters=6),
+            "superpixels, which is 5",
+        ),
         (lambda result: result.with_centres([10**6]), "whole numbers from 0"),
         (lambda result: result.with_clusters(0), "out of range"),
         (lambda result: result.scribbles([7]), "no label 7"),

@@ -67,6 +67,12 @@ def test_a_region_gets_them_all():
     assert not labels[disc(130, 20, 30)].any()
 
 
+def test_a_region_of_more_parts_than_superpixels_gets_one_a_part():
+    square = np.array([(0, 0), (0, 9), (9, 9), (9, 0)])
+    boxes = [square + 25 * np.array(corner) for corner in np.ndindex(5, 5)]
+    assert_connected(ps.superpixels(TISSUE, n_superpixels=20, region=boxes), 25)
+
+
 def test_a_stack_is_numbered_on():
     labels = ps.superpixels(np.stack([PICTURE] * 3), n_superpixels=20)
     assert [(plane.min(), plane.max()) for plane in labels] == [(1, 20), (21, 40), (41, 60)]

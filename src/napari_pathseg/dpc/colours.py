@@ -10,10 +10,13 @@ from napari_pathseg.core.types import Array
 
 # Hue tells tissues apart better than lightness, which also follows thickness and shadow.
 _LAB_WEIGHTS = np.array([1, 1.6, 1.6], np.float32)
-_BLOCK, _MOST_BLOCKS, _QUIET = 12, 1500, 0.25
+# Noise is that of the block at this quantile.
+_QUIET, _BLOCK, _MOST_BLOCKS = 0.25, 12, 1500
 # Noise is averaged down to this, in units of colour, if a neighbourhood this wide can do that.
 _TOLERATED, _WIDEST = 1.7, 3.0
-_SPAN, _LEAST_SPAN_IN_NOISE, _SAMPLES = 100, 12, 250_000
+# A channel's range leaves out this share at each end, so that hot pixels do not flatten it.
+_RARE, _SAMPLES = 0.002, 250_000
+_SPAN, _LEAST_SPAN_IN_NOISE = 100, 12
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Colours:
     weights: Array
     #: The standard deviation of each plane's noise, in those units.
     noise: Array
+    #: For other than RGB, the least and the most that each channel counts as.
+    limits: Array | None = None
 
     @classmethod
     def of(cls, pictures: Sequence[Array], inside: Array, *, is_rgb: bool) -> "Colours":
@@ -35,19 +40,22 @@ class Colours:
         places = np.flatnonzero(inside)
         places = places[:: len(places) // _SAMPLES + 1]
         sample = np.concatenate([each.reshape(inside.size, -1)[places] for each in pictures])
-        low, high = np.quantile(sample, [1e-4, 1 - 1e-4], axis=0)
+        low, high = np.quantile(sample, [_RARE, 1 - _RARE], axis=0)
         spans = np.maximum(high - low, _LEAST_SPAN_IN_NOISE * noise)
-        # A faint channel is raised, but never to more than ten times its share.
-        weights = _SPAN / spans.clip(max(spans.max() / 10, 1e-3)) / len(spans) ** 0.25
-        return cls(False, weights.astype(np.float32), noise * weights)
+        # A faint channel is raised, but never to more than a hundred times its share.
+        spans = spans.clip(max(spans.max() / 100, 1e-4))
+        weights = _SPAN / spans / len(spans) ** 0.25
+        limits = np.array([low - spans, high + spans], np.float32)
+        return cls(False, weights.astype(np.float32), noise * weights, limits)
 
     def planes(self, picture: Array) -> Array:
         """Channels x rows x columns. The noisier one is, the wider its pixels are blended.
 
-        A centre's distance from the blend differs only by a constant from the weighted mean of
-        its squared distances from the pixel and its neighbours.
+        Comparing centres with the blend picks the same one as summing their weighted distances
+        from the pixel and each neighbour, at a fraction of the cost.
         """
-        values = np.moveaxis(_lab(picture) if self.is_rgb else picture, -1, 0)
+        values = _lab(picture) if self.limits is None else picture.clip(*self.limits)
+        values = np.moveaxis(values, -1, 0)
         planes = np.multiply(values, self.weights[:, np.newaxis, np.newaxis], order="C")
         for plane, noise in zip(planes, self.noise, strict=True):
             if noise > _TOLERATED:

@@ -11,7 +11,7 @@ _DISTINCT_GAMMA, _MOST_IN_IMAGE = 13, 30
 
 
 def count_for_points(peaks: DensityPeaks, reach: Array) -> int:
-    """Up to the last clear fall in gamma or, if there is none, the steepest.
+    """Up to the last clear fall in gamma or, if there is none, knn's steepest.
 
     It stops at the first point that has a denser one within its `reach`, which is no peak.
     """
@@ -21,6 +21,8 @@ def count_for_points(peaks: DensityPeaks, reach: Array) -> int:
         return 1
     gamma = peaks.gamma[ranked[: most + 1]]
     falls = gamma[1:-1] / gamma[2:]
+    if peaks.cutoff and falls.max() < _CLEAR_FALL:
+        return 1  # Only the knn density is rid of its chance peaks.
     return int(np.flatnonzero(falls >= min(falls.max(), _CLEAR_FALL))[-1]) + 2
 
 

@@ -1,5 +1,7 @@
 """The local density of each point, and the cut-off distance that two of the kernels need."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -10,11 +12,16 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
 from napari_pathseg.dpc.neighbours import Cloud, in_parts
 
-# By chance, the log of a density rises about this far above a pass, times the root of the log of
-# the number of points.
+# A ripple is how far chance lifts a peak's log density above its pass. The more points there are,
+# the higher the highest one: it is this times the root of the log of their number.
 _RIPPLE = 0.29
 # Peaks up to this many ripples high go too, if the number of clusters asked for can spare them.
 _DOUBTFUL = 1.5
+# For each tenfold above this many points, densities are averaged once more with their neighbours'.
+_MANY = 5000
+# A stray point is this many times further from its neighbours than this sparsest share are.
+_STRAY, _SPARSEST = 5, 0.05
+# A slight fall at each step leads a levelled plateau to its pass.
 _SLOPE = 1e-12
 # How many cut-offs away a point still counts. A Gaussian is down to 1e-7 there.
 _REACH = {"cutoff": 1, "gaussian": 4}
@@ -36,12 +43,16 @@ def knn_density(cloud: Cloud, n_clusters: int | None) -> Array:
     dimension = max(min(filled, cloud.points.shape[1]), 2)
     weight = cloud.weights[numbers].mean(axis=1) / cloud.weights.mean()
     heights = np.log(weight) / dimension - np.log(others.mean(axis=1))
+    for _ in range(math.ceil(math.log10(len(cloud) / _MANY))):
+        heights = heights[numbers].mean(axis=1)
     ripple = _RIPPLE * np.sqrt(np.log(len(cloud))) / dimension
     levelled, standing = _levelled(heights, cloud.links, ripple)
     if n_clusters and standing > n_clusters:
         flatter, standing = _levelled(heights, cloud.links, _DOUBTFUL * ripple)
         levelled = flatter if standing >= n_clusters else levelled
-    return np.asarray(np.exp(levelled / 2))
+    # With the root alone, a stray point's gamma would grow with its distance.
+    stray = np.quantile(heights, _SPARSEST) - np.log(_STRAY)
+    return np.asarray(np.exp(levelled / 2 + np.minimum(levelled - stray, 0)))
 
 
 def _levelled(heights: Array, links: Array, ripple: float) -> tuple[Array, int]:
@@ -64,7 +75,6 @@ def _levelled(heights: Array, links: Array, ripple: float) -> tuple[Array, int]:
     lowest, steps = np.minimum(heights, heights[way]), (~is_standing).astype(np.intp)
     while (way[way] != way).any():
         lowest, steps, way = np.minimum(lowest, lowest[way]), steps + steps[way], way[way]
-    # A slight slope leads each plateau to its pass.
     return lowest - _SLOPE * steps, int(is_standing.sum())
 
 

@@ -29,9 +29,10 @@ def connected(labels: Array, planes: Array, count: int, compactness: float) -> A
     while (excess := len(totals) - 1 - count) > 0 and len(pairs):
         report("Joining fragments", count / len(totals))
         costs, partners = _cheapest_partners(totals, pairs, area * _SMALLEST)
-        wanted = int(np.ceil(excess * _SHARE_A_ROUND))
-        cheapest = np.flatnonzero(costs <= np.partition(costs, wanted - 1)[wanted - 1])
-        step, totals, pairs = _joined(totals, pairs, cheapest[:wanted], partners)
+        # A region can have parts that touch nothing.
+        wanted = min(int(np.ceil(excess * _SHARE_A_ROUND)), np.isfinite(costs).sum())
+        cheapest = np.argpartition(costs, wanted - 1)[:wanted]
+        step, totals, pairs = _joined(totals, pairs, cheapest, partners)
         steps.append(step)
     numbers = np.arange(len(totals), dtype=np.int32)
     for step in reversed(steps):

@@ -1,6 +1,7 @@
 """An image cut into superpixels, with all that clustering needs to know of them."""
 
 import bisect
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,10 @@ class Mosaic:
     is_sliver: Array
     #: N x 2 rows of superpixels that touch. Each pair comes both ways.
     edges: Array
+
+    @property
+    def count_a_plane(self) -> int:
+        return len(self.areas) // math.prod(self.labels.shape[:-2])
 
     def plane_of(self, row: int) -> Plane:
         """The numbers run on from plane to plane."""

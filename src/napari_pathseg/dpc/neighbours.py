@@ -69,7 +69,7 @@ class Cloud:
         distances, numbers = self.nearest
         parent, delta, is_found = _first_denser(rank, distances, rank[numbers])
         for level in range(math.ceil(math.log2(len(self)))):
-            # Among the densest 2n points, half are denser than any of the last n.
+            # Those ranked n to 2n search among the densest 2n alone, of which half will do.
             searching = np.flatnonzero(~is_found & (rank >> level == 1))
             tree = KDTree(self.points[order[: 2 << level]]) if len(searching) else None
             count = 8

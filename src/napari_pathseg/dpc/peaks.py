@@ -14,9 +14,11 @@ from napari_pathseg.dpc.neighbours import Cloud
 from napari_pathseg.dpc.settings import PeakSettings
 
 _MOST_POINTS, _LARGEST_VALUE = 20_000_000, 1e100
+# How many times further from its neighbours an outlier is than they are from theirs.
 _ISOLATED = 2.5
 # A peak has no denser point among this many neighbours.
 _CLOSE_BY = 4
+_FEW = 10
 
 
 @keywords_from(PeakSettings)
@@ -35,7 +37,8 @@ def density_peaks(points: Any, **options: Any) -> DensityPeaks:
     -------
     DensityPeaks
         With ``.labels`` from 0, ``.rho``, ``.delta``, ``.gamma``, ``.centres``, ``.halo`` and
-        ``.outliers``. ``.with_clusters(n)`` and ``.with_centres(numbers)`` choose again at once.
+        ``.outliers``. ``.with_clusters(n)`` and ``.with_centres(numbers)`` choose again at once,
+        on the same graph. With knn, `n_clusters` also shapes the graph, and can do better.
 
     Examples
     --------
@@ -48,6 +51,9 @@ def density_peaks(points: Any, **options: Any) -> DensityPeaks:
     kernel = "gaussian" if settings.cutoff and "kernel" not in options else settings.kernel
     cloud = Cloud.of(_checked(points))
     peaks = decision_graph(cloud, kernel, settings.cutoff, n_clusters=settings.n_clusters)
+    if len(cloud) <= _FEW and cloud.weights.min() >= _FEW:
+        # A few values, each many times over, have no neighbourhoods to compare.
+        return peaks.with_clusters(settings.n_clusters or len(cloud))
     reach = cloud.nearest[0][cloud.of_row, min(_CLOSE_BY, cloud.links.shape[1])]
     return peaks.with_clusters(settings.n_clusters or count_for_points(peaks, reach))
 

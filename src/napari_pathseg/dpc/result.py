@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,15 +106,18 @@ class DpcResult:
         return nearest(self.mosaic.labels[plane], self.grid, grid)
 
     def with_clusters(self, n_clusters: int | None) -> "DpcResult":
-        """The same superpixels in another number of clusters. ``None`` chooses it."""
+        """The same superpixels in another number of clusters. ``None`` chooses it.
+
+        Superpixels that look the same are never parted, so a flat picture has one at any number.
+        """
         settings = dataclasses.replace(self.settings, n_clusters=n_clusters)
-        most = len(self.peaks.ranking)
-        if n_clusters and n_clusters > most:
+        if n_clusters and n_clusters > len(self.mosaic.areas):
             raise InputError(
-                f"n_clusters={n_clusters} is more than the {most} different looks that the "
-                f"{len(self.mosaic.areas)} superpixels have. Ask for fewer."
+                f"n_clusters={n_clusters} is more than the number of superpixels, which is "
+                f"{len(self.mosaic.areas)}. Ask for fewer clusters."
             )
-        peaks = self.peaks.with_clusters(n_clusters or count_for_image(self.peaks))
+        count = min(n_clusters or count_for_image(self.peaks), len(self.peaks.ranking))
+        peaks = self.peaks.with_clusters(count)
         return dataclasses.replace(self, settings=settings, peaks=peaks)
 
     def with_centres(self, centres: Any) -> "DpcResult":
@@ -125,11 +128,11 @@ class DpcResult:
         settings = dataclasses.replace(self.settings, n_clusters=len(peaks.centres))
         return dataclasses.replace(self, settings=settings, peaks=peaks)
 
-    def scribbles(self, labels: Iterable[int] | None = None) -> AnyArray:
+    def scribbles(self, labels: int | Sequence[int] | None = None) -> AnyArray:
         """The surest superpixels of these labels, or of all, as marks for `self_train`."""
         return self._output(self.scribble_lookup(labels))
 
-    def scribble_lookup(self, labels: Iterable[int] | None = None) -> Array:
+    def scribble_lookup(self, labels: int | Sequence[int] | None = None) -> Array:
         """`scribbles` for each value of `superpixels`."""
         known = range(1, self.n_clusters + 1)
         clusters, (own, other) = self.clusters, self.mosaic.edges.T
@@ -137,7 +140,7 @@ class DpcResult:
         in_doubt = self.peaks.halo | self.mosaic.is_sliver | (clusters != self.peaks.labels)
         surest_first = np.lexsort((-self.peaks.rho, on_border, in_doubt))
         lookup = np.zeros(len(clusters) + 1, np.uint8)
-        for label in known if labels is None else labels:
+        for label in known if labels is None else np.ravel(labels).tolist():
             if label not in known:
                 raise InputError(f"There is no label {label!r}. They are 1 to {self.n_clusters}.")
             members = surest_first[clusters[surest_first] == label - 1]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from napari_pathseg.core.settings import keywords_from
-from napari_pathseg.core.types import AnyArray
+from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.dpc.cutting import cuts, numbered, open_view
 from napari_pathseg.dpc.description import describe
 from napari_pathseg.dpc.enlarging import full_size
@@ -19,6 +19,7 @@ from napari_pathseg.io.source import Source
 _DENSITY_POWER = 1 / 8
 # Otherwise the blend of two tissues would become a third.
 _SLIVER_WEIGHT = 1e-9
+_MOST_POINTS, _COARSER = 4000, 1.4
 
 
 @keywords_from(SuperpixelSettings)
@@ -79,8 +80,7 @@ def dpc_segment(image: Any, *, region: Any = None, **options: Any) -> DpcResult:
     view = open_view(image, region, settings)
     mosaic = describe(view, settings)
     weights = mosaic.areas / mosaic.areas.sum() * np.where(mosaic.is_sliver, _SLIVER_WEIGHT, 1)
-    # Rounded, a uniform tissue is a few points, however many superpixels it has.
-    cloud = Cloud.of(np.rint(mosaic.features), weights)
+    cloud = _rounded(mosaic.features, weights)
     cutoff = None if settings.kernel == "knn" else settings.cutoff
     peaks = decision_graph(cloud, settings.kernel, cutoff, power=_DENSITY_POWER)
     dtype = np.dtype(view.image.levels[0].dtype).name
@@ -89,3 +89,11 @@ def dpc_segment(image: Any, *, region: Any = None, **options: Any) -> DpcResult:
         Source.of(view.image), settings, view.region, view.grid, mosaic, peaks, dtype, channels
     )
     return result.with_clusters(settings.n_clusters)
+
+
+def _rounded(features: Array, weights: Array) -> Cloud:
+    """Every point of a tissue is near every other, so the density's cost must not follow them."""
+    step = 1.0
+    while len(cloud := Cloud.of(np.rint(features / step) * step, weights)) > _MOST_POINTS:
+        step *= _COARSER
+    return cloud

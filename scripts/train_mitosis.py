@@ -10,7 +10,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from benchmarks.mitosis_data import other_labs, patches, whole_fields
-from napari_pathseg.cli.batch import terminal_progress
+from napari_pathseg.cli.terminal import terminal_progress
 from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.settings import MitosisTrainingSettings
 from napari_pathseg.mitosis.training import train_on_fields

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import napari_pathseg as ps
-from napari_pathseg.cli.batch import terminal_progress
+from napari_pathseg.cli.terminal import terminal_progress
 from napari_pathseg.nn.checkpoints import train_to_file
 
 folder = Path(os.environ["PATHSEG_DATA"]) / "retina"

@@ -53,8 +53,8 @@ def test_one_bad_file_does_not_stop_the_rest(folder, capsys):
 def test_nothing_is_overwritten_unasked(folder, capsys):
     assert apply("in") == 0
     (folder / "out/a.labels.tif").write_text("corrected")
-    assert apply("in") == 2
-    assert "--overwrite" in capsys.readouterr().err
+    assert apply("in") == 0
+    assert "--overwrite" in capsys.readouterr().out
     assert (folder / "out/a.labels.tif").read_text() == "corrected"
     assert apply("in", "--overwrite") == 0
 

@@ -30,7 +30,7 @@ def test_a_folder_is_segmented_measured_and_scored(folders, capsys):
     assert len(pd.read_csv("out/eye 1.segments.csv")) == summary["segments"][1]
     np.testing.assert_array_equal(ps.read_mask("out/eye 1.vessels.tif") > 0, saved.mask)
     assert ps.evaluate_folders("out", "masks").images["dice"].min() > 0.8
-    assert main(["vessels", "images", "--out", "out"]) == 2
+    assert main(["vessels", "images", "--out", "out"]) == 1
 
 
 def test_fields_of_view_are_paired_by_name(folders):

@@ -1,100 +1,156 @@
 """Running a command over many files."""
 
 import argparse
+import functools
+import hashlib
 import sys
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
+from napari_pathseg.cli.records import EARLIER, RECORDS, Record, keep, recipe
+from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import make_folder
-from napari_pathseg.core.grid import Grid
-from napari_pathseg.core.image import Image
 from napari_pathseg.core.progress import Monitor, watching
-from napari_pathseg.core.region import Region
-from napari_pathseg.core.settings import Settings, specs
-from napari_pathseg.core.types import Array, Plane
-from napari_pathseg.core.view import View
-from napari_pathseg.io.exports import write_overlay, write_table
+from napari_pathseg.io.exports import write_table
 
-_OVERLAY_PIXELS = 2048 * 2048
+#: Writes a file's outputs, given their common stem, and returns its rows of the table.
+Process = Callable[[Path, Path], pd.DataFrame]
 
 
-def given_settings(options: argparse.Namespace, settings: type[Settings]) -> dict[str, Any]:
-    """The settings that were typed, checked."""
-    given = {s.name: getattr(options, s.name) for s in specs(settings) if s.name in options}
-    settings(**given)
-    return given
-
-
-@contextmanager
-def terminal_progress() -> Iterator[Monitor]:
-    """Show the reports of what runs inside as a bar, if there is a terminal."""
-    layout = "{desc:24}{percentage:3.0f}% {bar}"
-    with tqdm(total=1, bar_format=layout, disable=None, leave=False) as bar:
-
-        def show(step: str, fraction: float) -> None:
-            bar.set_description_str(step, refresh=False)
-            bar.update(fraction - bar.n)
-
-        with watching(Monitor(show)) as monitor:
-            yield monitor
-
-
-def write_preview(
-    path: Path,
-    image: Image,
-    region: Region,
-    labels_on: Callable[[Grid, Plane], Array],
-    colours: Mapping[int, str],
-) -> None:
-    """The overlay of a region, shrunk to fit a screen. Of a stack, the middle plane."""
-    grid = Grid.fitting(region.window, _OVERLAY_PIXELS)
-    plane = tuple(length // 2 for length in image.stack)
-    picture = View(image, region, grid.step, image.intensity).read(plane, grid.window)
-    write_overlay(path, picture, labels_on(grid, plane), colours)
+@dataclass(frozen=True)
+class _Job:
+    file: Path
+    stem: Path
+    outputs: list[Path]
+    record: Record
 
 
 class Batch:
     """Inputs paired with output names that clash with nothing."""
 
     def __init__(
-        self, files: Sequence[Path], out: Path, suffixes: Sequence[str], table: str, overwrite: bool
+        self,
+        files: Sequence[Path],
+        options: argparse.Namespace,
+        suffixes: Sequence[str],
+        table: str,
     ) -> None:
-        self._table = out / table
-        self._stems = dict(zip(files, (out / stem for stem in _distinct_stems(files)), strict=True))
-        outputs = [Path(f"{stem}{end}") for stem in self._stems.values() for end in suffixes]
+        # Absolute, since a cluster's workers start in other folders.
+        out = options.out.absolute()
+        self._table, self._overwrite = out / table, options.overwrite
+        self._ending = f".{options.command}.json"
+        self._table_record = Record(out / RECORDS / f"{table}.json")
+        self._earlier = out / EARLIER / time.strftime(f"%Y-%m-%d %H.%M.%S.{time.time_ns() % 10**9}")
+        self._jobs = [
+            _Job(
+                file.absolute(),
+                out / stem,
+                [out / f"{stem}{end}" for end in suffixes],
+                Record(out / RECORDS / f"{stem}{self._ending}"),
+            )
+            for file, stem in zip(files, _distinct_stems(files), strict=True)
+        ]
         inputs = {file.resolve() for file in files}
-        for output in [*outputs, self._table]:
+        for job in self._jobs:
+            made_from = job.record.read().get("recipe", {}).get("input", {}).get("path")
+            self._require_free(job.outputs, inputs, is_own=made_from == str(job.file.resolve()))
+        self._require_free([self._table], inputs, is_own=bool(self._records()))
+
+    def _require_free(self, outputs: list[Path], inputs: set[Path], *, is_own: bool) -> None:
+        for output in outputs:
             if output.resolve() in inputs:
                 raise InputError(f"{output} is an input and an output. Choose another --out.")
-            if output.exists() and not overwrite:
-                raise InputError(f"{output} exists. Choose another --out, or add --overwrite.")
+            if output.exists() and not (is_own or self._overwrite):
+                raise InputError(
+                    f"{output} exists, and was made from another input or by another command. "
+                    "Choose another --out, or add --overwrite."
+                )
 
-    def run(self, process: Callable[[Path, Path], pd.DataFrame]) -> int:
-        """Call ``process(file, output stem)`` for each file, and write their rows as one table."""
+    def _records(self) -> list[Record]:
+        return list(map(Record, sorted((self._table.parent / RECORDS).glob(f"*{self._ending}"))))
+
+    def run(self, process: Process, how: Callable[[Path], dict[str, Any]]) -> int:
+        """Do what is left to do. `how` says what, besides a file itself, decides its outputs."""
         make_folder(self._table.parent)
-        tables = []
-        with tqdm(self._stems.items(), unit="image", disable=None) as bar:
+        wanted = [(job, recipe(job.file, **how(job.file))) for job in self._jobs]
+        left = [pair for pair in wanted if self._overwrite or not _is_done(*pair)]
+        work = functools.partial(_do, process, None if self._overwrite else self._earlier)
+        failed = 0
+        with tqdm(total=len(left), unit="image", disable=None) as bar:
             monitor = Monitor(lambda step, done: bar.set_postfix_str(f"{step} {done:.0%}"))
-            for file, stem in bar:
-                try:
-                    with watching(monitor):
-                        table = process(file, stem)
-                except InputError as error:
-                    bar.write(f"pathseg: {file}: {error}", file=sys.stderr)
-                    continue
-                table.insert(0, "image", str(file))
-                tables.append(table)
-        if tables:
-            write_table(self._table, pd.concat(tables))
-        print(f"Wrote {len(tables)} of {len(self._stems)} results to {self._table.parent}")
-        return int(len(tables) < len(self._stems))
+            with watching(monitor):
+                for (job, _), problem in zip(left, _each(work, left), strict=True):
+                    bar.update()
+                    if problem:
+                        failed += 1
+                        bar.write(f"pathseg: {job.file}: {problem}", file=sys.stderr)
+        self._write_table()
+        print(f"Wrote {len(left) - failed} of {len(left)} results to {self._table.parent}")
+        if skipped := len(wanted) - len(left):
+            print(f"{skipped} more were there already. --overwrite makes them again.")
+        if self._earlier.exists():
+            print(f"What they replace is kept in {self._earlier}")
+        return int(failed > 0)
+
+    def _write_table(self) -> None:
+        """This run's images, after those that other runs finished in the same folder."""
+        own = [job.record for job in self._jobs]
+        records = [*(each for each in self._records() if each not in set(own)), *own]
+        tables = [rows for each in records if (rows := each.rows) is not None]
+        if not tables:
+            return
+        if self._table.exists() and not self._overwrite and self._table_is_edited:
+            keep([self._table], self._earlier)
+        write_table(self._table, pd.concat(tables))
+        self._table_record.write({"sha256": self._table_hash})
+
+    @property
+    def _table_hash(self) -> str:
+        return hashlib.sha256(self._table.read_bytes()).hexdigest()
+
+    @property
+    def _table_is_edited(self) -> bool:
+        return self._table_record.read().get("sha256") != self._table_hash
+
+
+def _is_done(job: _Job, wanted: dict[str, Any]) -> bool:
+    record = job.record.read()
+    return (
+        record.get("recipe") == wanted and "rows" in record and all(map(Path.exists, job.outputs))
+    )
+
+
+def _each(work: Callable[[Any], str], jobs: Sequence[Any]) -> Iterator[str]:
+    """A cluster takes whole files if there is one for each thread, and otherwise their tiles."""
+    client = cluster.active_client()
+    if client and len(jobs) >= max(cluster.thread_count(client), 2):
+        return cluster.spread(client, work, jobs, "On the cluster")
+    return map(work, jobs)
+
+
+def _do(process: Process, earlier: Path | None, pair: tuple[_Job, dict[str, Any]]) -> str:
+    """What went wrong, if anything."""
+    job, wanted = pair
+    try:
+        if earlier:
+            keep([*job.outputs, job.record.path] * any(map(Path.exists, job.outputs)), earlier)
+        job.record.write({"recipe": wanted})
+        rows = process(job.file, job.stem)
+        rows.insert(0, "image", str(job.file))
+        job.record.finish(rows)
+    except InputError as error:
+        return str(error)
+    except Exception as error:  # One file's surprise must not cost the night's other files.
+        return f"{type(error).__name__}: {error}"
+    return ""
 
 
 def _distinct_stems(files: Sequence[Path]) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from napari_pathseg.cli.batch import given_settings, terminal_progress
+from napari_pathseg.cli.terminal import given_settings, terminal_progress
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.metrics.file_pairs import method_names
 from napari_pathseg.metrics.folders import evaluate_folders

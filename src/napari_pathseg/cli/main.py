@@ -4,9 +4,11 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from napari_pathseg.core.cluster import connected
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import Settings, specs
 from napari_pathseg.dpc.settings import DpcSettings
@@ -20,12 +22,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run ``pathseg``. Returns 0, or 1 if some inputs failed, or 2 if nothing could start."""
     options = _parser().parse_args(arguments)
     try:
-        return int(importlib.import_module(f"napari_pathseg.cli.{options.command}").run(options))
+        command = importlib.import_module(f"napari_pathseg.cli.{options.command}")
+        address = getattr(options, "scheduler", None)
+        with connected(address) if address else nullcontext():
+            return int(command.run(options))
     except InputError as error:
         print(f"pathseg: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("pathseg: stopped. Finished files are complete.", file=sys.stderr)
+        print("pathseg: stopped. The same command goes on from here.", file=sys.stderr)
         return 130
 
 
@@ -52,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         metavar="FILE",
-        help="Label pictures for the first inputs, in order. They train one model for all.",
+        help="Label pictures or annotations for the first inputs, in order. They train one model.",
     )
     selftrain.add_argument(
         "--class-names", nargs="+", metavar="NAME", help="In order of value. 'ignore' is left out."
@@ -145,13 +150,18 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
 def _add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="Image files, folders or globs.")
     _add_output(parser)
-    parser.add_argument(
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument(
         "--region",
         type=int,
         nargs=4,
         metavar=("TOP", "LEFT", "BOTTOM", "RIGHT"),
         help="A box of pixels to stay in.",
     )
+    part.add_argument(
+        "--within", nargs="+", metavar="PATH", help="Annotations to stay in, paired by name."
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 
 
 def _add_settings(

@@ -4,12 +4,16 @@ import argparse
 import math
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.preview import write_preview
+from napari_pathseg.cli.regions import Regions
+from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
@@ -35,7 +39,7 @@ OUTPUTS = (SAVED_SUFFIX, CSV_EXPORT, GEOJSON_EXPORT, ".overlay.png")
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, MitosisSettings)
     files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
-    batch = Batch(files, options.out, OUTPUTS, "mitosis.csv", options.overwrite)
+    batch, regions = Batch(files, options, OUTPUTS, "mitosis.csv"), Regions(options, files)
     model = MitosisModel.of(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
@@ -47,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
                 f"It records {own:g} µm per pixel, not {given:g}. Run it without --pixel-size-um "
                 "or, to override its own, by itself."
             )
-        result = detect_mitoses(image, model=model, region=options.region, **settings)
+        result = detect_mitoses(image, model=model, region=regions.of(file), **settings)
         result = _with_earlier_review(result, saved)
         result.save(saved)
         result.export(table)
@@ -55,11 +59,18 @@ def run(options: argparse.Namespace) -> int:
         _write_overlay(overlay, result)
         return result.summary
 
-    return batch.run(process)
+    def how(file: Path) -> dict[str, Any]:
+        return {
+            "settings": vars(MitosisSettings(**settings)),
+            "model": model.fingerprint,
+            "region": regions.source(file),
+        }
+
+    return batch.run(process, how)
 
 
 def _with_earlier_review(result: MitosisResult, saved: Path) -> MitosisResult:
-    """--overwrite replaces the detections, and not what a person has decided about them."""
+    """A rerun replaces the detections, and not what a person has decided about them."""
     with suppress(InputError):
         earlier = container.read(saved, {MITOSIS_KIND: result_from_tree})
         if earlier.source.identity == result.source.identity:

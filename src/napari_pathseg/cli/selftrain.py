@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.preview import write_preview
+from napari_pathseg.cli.regions import Regions
+from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.io.files import IMAGE_SUFFIXES
@@ -31,24 +35,36 @@ def run(options: argparse.Namespace) -> int:
     ]
     if len(scribbles) > len(files):
         raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
-    batch = Batch(files, options.out, OUTPUTS, "areas.csv", options.overwrite)
+    batch, regions = Batch(files, options, OUTPUTS, "areas.csv"), Regions(options, files)
     trained = {}
     if scribbles:
         marked = files[: len(scribbles)]
+        if options.within and len(marked) > 1:
+            raise InputError("--within takes one marked image. Train first, and then use --model.")
+        region = regions.of(marked[0])
         results = self_train(
-            marked, scribbles, class_names=options.class_names, region=options.region, **settings
+            marked, scribbles, class_names=options.class_names, region=region, **settings
         )
-        model, trained = results.model, dict(zip(marked, results, strict=True))
+        model = results.model
+        trained = {file.absolute(): each for file, each in zip(marked, results, strict=True)}
     elif settings != reading or options.class_names:
         raise InputError("A saved model keeps its own classes, scale, rounds and classifier.")
     else:
         model, _ = load_selftrain_model(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
-        result = trained.pop(file, None) or model.predict(file, region=options.region, **reading)
+        result = trained.get(file) or model.predict(file, region=regions.of(file), **reading)
         return write_outputs(result, stem)
 
-    return batch.run(process)
+    def how(file: Path) -> dict[str, Any]:
+        return {
+            "settings": vars(SelfTrainSettings(**settings)),
+            "model": model.fingerprint,
+            "region": regions.source(file),
+            "scribbles": scribbles,
+        }
+
+    return batch.run(process, how)
 
 
 def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:

@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.preview import write_preview
+from napari_pathseg.cli.regions import Regions
+from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.dpc.segmentation import dpc_segment
 from napari_pathseg.dpc.settings import DpcSettings
@@ -19,14 +23,14 @@ OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".overlay.png")
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, DpcSettings)
     files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
-    batch = Batch(files, options.out, OUTPUTS, "regions.csv", options.overwrite)
+    batch, regions = Batch(files, options, OUTPUTS, "regions.csv"), Regions(options, files)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
-        saved, regions, superpixels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
-        result = dpc_segment(file, region=options.region, **settings)
+        saved, labels, superpixels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
+        result = dpc_segment(file, region=regions.of(file), **settings)
         assert result.source.image
         result.save(saved)
-        write_labels(regions, result.labels, result.source.pixel_size_um)
+        write_labels(labels, result.labels, result.source.pixel_size_um)
         write_labels(superpixels, result.superpixels, result.source.pixel_size_um)
         write_preview(
             overlay,
@@ -37,4 +41,7 @@ def run(options: argparse.Namespace) -> int:
         )
         return result.regions.reset_index()
 
-    return batch.run(process)
+    def how(file: Path) -> dict[str, Any]:
+        return {"settings": vars(DpcSettings(**settings)), "region": regions.source(file)}
+
+    return batch.run(process, how)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from napari_pathseg.cli.batch import given_settings, terminal_progress
+from napari_pathseg.cli.terminal import given_settings, terminal_progress
 from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.mitosis.settings import MitosisTrainingSettings
 from napari_pathseg.mitosis.training import train_mitosis

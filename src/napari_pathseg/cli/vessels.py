@@ -2,11 +2,15 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from napari_pathseg.cli.batch import Batch, given_settings, write_preview
+from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.preview import write_preview
+from napari_pathseg.cli.regions import Regions
+from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
@@ -31,19 +35,28 @@ def run(options: argparse.Namespace) -> int:
     fields = files_by_name(options.fov) if options.fov else {}
     files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
     files = [file for file in files if file not in fields.values() and not role_of(file)]
-    batch = Batch(files, options.out, OUTPUTS, "vessels.csv", options.overwrite)
+    batch, regions = Batch(files, options, OUTPUTS, "vessels.csv"), Regions(options, files)
     model = VesselModel.of(options.model) if options.model else None
+    masks = {name: file.absolute() for name, file in fields.items()}
+    if len(masks) == len(files) == 1:
+        masks = {image_name(files[0]).casefold(): masks.popitem()[1]}
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
-        fov = fields.get(image_name(file).casefold())
-        if len(fields) == len(files) == 1:
-            (fov,) = fields.values()
-        if fields and fov is None:
+        fov = masks.get(image_name(file).casefold())
+        if masks and fov is None:
             raise InputError("--fov has no mask of this name.")
-        result = segment_vessels(file, fov=fov, model=model, region=options.region, **settings)
+        result = segment_vessels(file, fov=fov, model=model, region=regions.of(file), **settings)
         return _write_outputs(result, stem)
 
-    return batch.run(process)
+    def how(file: Path) -> dict[str, Any]:
+        return {
+            "settings": vars(VesselSettings(**settings)),
+            "model": VesselModel.of(model).fingerprint,
+            "region": regions.source(file),
+            "fov": masks.get(image_name(file).casefold()),
+        }
+
+    return batch.run(process, how)
 
 
 def _write_outputs(result: VesselResult, stem: Path) -> pd.DataFrame:

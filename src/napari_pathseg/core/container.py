@@ -5,6 +5,8 @@ by a reference. See docs/formats.md.
 """
 
 import dataclasses
+import hashlib
+import json
 import math
 import zipfile
 from collections.abc import Callable, Mapping
@@ -69,6 +71,15 @@ def write(path: PathLike, kind: str, tree: Any) -> None:
                     stored[(*plane, *window)] = values
             else:
                 stored[...] = array
+
+
+def fingerprint(tree: Any) -> str:
+    """Identifies all that `write` would save of a tree whose arrays are in memory."""
+    arrays: list[AnyArray] = []
+    digest = hashlib.sha256(json.dumps(_encoded(tree, arrays)).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
 
 
 def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]]) -> _Loaded:

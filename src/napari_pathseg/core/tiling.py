@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
+from napari_pathseg.core import cluster
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 
@@ -62,21 +63,32 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def run_all(tasks: Sequence[Callable[[], _Value]], step: str) -> Iterator[_Value]:
-    """Yield the tasks' results in order, a few at a time, reporting progress in between."""
-    if len(tasks) == 1:
+def run_all(
+    function: Callable[[Any], _Value], items: Sequence[Any], step: str, *, is_costly: bool = False
+) -> Iterator[_Value]:
+    """Yield the function's value for each item, in order, reporting progress in between.
+
+    Work that `is_costly`, beside sending its input, goes to the cluster if there is one.
+    """
+    if len(items) == 1:
         report(step, 0)
-        yield tasks[0]()
+        yield function(items[0])
+        return
+    if is_costly and (client := cluster.active_client()):
+        yield from cluster.spread(client, function, items, step)
         return
     from dask.base import compute
     from dask.delayed import delayed
 
     at_once = min(os.cpu_count() or 1, _MOST_TILES_AT_ONCE)
-    for done in range(0, len(tasks), at_once):
-        report(step, done / len(tasks))
+    for done in range(0, len(items), at_once):
+        report(step, done / len(items))
+        tasks = [
+            delayed(functools.partial(function, item))() for item in items[done : done + at_once]
+        ]
         # The tiles already fill the cores; threads inside each would only compete.
         with one_blas_thread():
-            results = compute(*(delayed(task)() for task in tasks[done : done + at_once]))
+            results = compute(*tasks, scheduler="threads")
         yield from results
 
 
@@ -96,6 +108,8 @@ class Tiled:
     side: int = TILE
     #: What the progress bar says while the tiles are computed.
     step: str = "Working"
+    #: Whether a tile is worth sending to a cluster.
+    is_costly: bool = False
 
     @classmethod
     def of(cls, array: AnyArray, depth: int = 0) -> "Tiled":
@@ -132,8 +146,10 @@ class Tiled:
             for plane in np.ndindex(self.stack)
             for window in windows(self.size, self.side)
         ]
-        tasks = [functools.partial(self.read, *place) for place in places]
-        for (plane, window), values in zip(places, run_all(tasks, self.step), strict=True):
+        found = run_all(
+            lambda place: self.read(*place), places, self.step, is_costly=self.is_costly
+        )
+        for (plane, window), values in zip(places, found, strict=True):
             yield plane, window, values
 
     def compute(self) -> Array:

@@ -1,6 +1,5 @@
 """From an image of H&E to its mitoses."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -92,8 +91,8 @@ def _scan(
 ) -> tuple[Array, Array, Array]:
     tissue, first_stage = np.zeros(shape, bool), np.zeros(shape, np.uint8)
     tiles, candidates, colours = scanner.tiles(), [], np.empty((0, 3), np.uint8)
-    tasks = [functools.partial(scanner.scan, tile) for tile in tiles]
-    for tile, found in zip(tiles, tiling.run_all(tasks, "Finding mitoses"), strict=True):
+    scans = tiling.run_all(scanner.scan, tiles, "Finding mitoses", is_costly=scanner.image.is_slide)
+    for tile, found in zip(tiles, scans, strict=True):
         tissue[tile], first_stage[tile] = found.tissue, found.first_stage
         candidates.append(found.candidates)
         if checks_stain:

@@ -67,6 +67,10 @@ class SelfTrainModel:
     def class_names(self) -> dict[int, str]:
         return {each.value: each.name for each in self.classes}
 
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return container.fingerprint(self)
+
     @property
     def pixel_size_um(self) -> float | None:
         """The pixel size that images are resampled to, if the training image had one."""
@@ -104,6 +108,7 @@ class SelfTrainModel:
             (len(self.classes),),
             side=math.ceil(min(view.tile_side, tiling.TILE) / stride),
             step="Segmenting",
+            is_costly=view.image.is_slide,
         )
         if not view.is_lazy:
             posterior = Tiled.of(posterior.compute(), depth=1)

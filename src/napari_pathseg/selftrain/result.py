@@ -57,6 +57,10 @@ class SelfTrainResult:
             f"scale={self.model.scale:g}, rounds={self.model.rounds})"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A lazy output's graph refers back to the result, and a cluster cannot unpickle that.
+        return {name: value for name, value in vars(self).items() if not hasattr(value, "dask")}
+
     @functools.cached_property
     def labels(self) -> AnyArray:
         """The class of each pixel, in the scribbles' own values. Marked pixels keep theirs."""

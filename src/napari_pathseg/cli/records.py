@@ -1,0 +1,69 @@
+"""What was made from each input and how, so that a rerun knows what is left to do."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.files import make_folder, replacing
+
+RECORDS, EARLIER = "records", "earlier"
+
+
+@dataclass(frozen=True)
+class Record:
+    """One input's JSON file. It is written before the outputs, and again with the table's rows."""
+
+    path: Path
+
+    def read(self) -> dict[str, Any]:
+        """Empty if there is none that can be read."""
+        try:
+            content = json.loads(self.path.read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return content if isinstance(content, dict) else {}
+
+    def write(self, content: dict[str, Any]) -> None:
+        make_folder(self.path.parent)
+        with replacing(self.path) as scratch:
+            scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False), "utf-8")
+
+    def finish(self, rows: pd.DataFrame) -> None:
+        table = rows.astype(object).where(rows.notna(), None).to_dict("split", index=False)
+        self.write(self.read() | {"rows": table})
+
+    @property
+    def rows(self) -> pd.DataFrame | None:
+        table = self.read().get("rows")
+        return table and pd.DataFrame(**table, dtype=object)
+
+
+def recipe(file: Path, **how: Any) -> dict[str, Any]:
+    """All that decides an input's outputs, as JSON holds it. A path stands for its file."""
+    content = {"version": version("napari-pathseg"), "input": file, **how}
+    found: dict[str, Any] = json.loads(json.dumps(content, default=_identity))
+    return found
+
+
+def _identity(file: Path) -> dict[str, Any]:
+    """Hashing a slide would take longer than many runs on it."""
+    status = file.stat()
+    return {"path": str(file.resolve()), "bytes": status.st_size, "modified": status.st_mtime_ns}
+
+
+def keep(files: list[Path], folder: Path) -> None:
+    """Copy those that exist, before they are replaced."""
+    for file in filter(Path.exists, files):
+        make_folder(folder)
+        if not (folder / file.name).exists():
+            try:
+                with replacing(folder / file.name) as scratch:
+                    shutil.copy2(file, scratch)
+            except InputError as error:
+                raise InputError(f"The earlier {file.name} could not be kept. {error}") from error

@@ -80,7 +80,7 @@ def test_a_changed_input_or_a_missing_output_is_redone(folder):
     run()
     before = times(folder)
     PIL.Image.fromarray(PICTURE[::-1]).save("in/b.png")
-    (folder / "out/d.overlay.png").unlink()
+    (folder / "out/d.regions.overlay.png").unlink()
     run()
     assert [name[0] for name in sorted(before) if before[name] != times(folder)[name]] == ["b", "d"]
 
@@ -90,6 +90,24 @@ def test_a_failed_redo_takes_nothing_away(folder):
     assert run("--n-superpixels", "200000") == 1
     assert images_in("out/regions.csv") == list(NAMES)
     assert tifffile.imread("out/a.regions.tif").max() == 3
+    assert not (folder / "out/earlier").exists()
+    before = times(folder)
+    assert (run(), times(folder)) == (0, before)
+
+
+def test_an_input_keeps_its_name_when_a_namesake_joins_it(folder):
+    shutil.copy("in/c.png", "a.png")
+    run(inputs="in/a.png")
+    assert main(["superpixels", "in/a.png", "a.png", "--out", "out"]) == 0
+    assert len(times(folder)) == 2
+    assert len(pd.read_csv("out/regions.csv")) == 6
+
+
+def test_a_model_in_the_output_folder_is_never_replaced(folder, result, capsys):
+    result.save("a.selftrain.pathseg")
+    model = ["--model", "a.selftrain.pathseg"]
+    assert main(["selftrain", "in", *model, "--out", ".", "--overwrite"]) == 2
+    assert "is an input and an output" in capsys.readouterr().err
 
 
 def test_runs_into_one_folder_share_the_table_but_never_a_name(folder, capsys):
@@ -107,6 +125,7 @@ def test_any_failure_of_one_file_spares_the_others(folder, monkeypatch, capsys):
         return ps.dpc_segment(file, **keywords)
 
     monkeypatch.setattr(superpixels, "dpc_segment", segment)
+    (folder / "in/g.png").symlink_to("gone.png")
     assert run() == 1
     assert "b.png: MemoryError: no room" in capsys.readouterr().err
     assert images_in("out/regions.csv") == list("acdef")
@@ -118,8 +137,11 @@ def test_annotations_are_paired_by_name(folder, capsys):
         box = Annotation(shapely.box(9.5, 19.5, 99.5, 119.5))
         ps.Annotations((box,)).save(f"marks/{name}.png.geojson")
     assert run("--within", "marks") == 1
-    assert "a.png: --within has no annotations" in capsys.readouterr().err
+    assert "a.png: --within has no file" in capsys.readouterr().err
     assert np.count_nonzero(tifffile.imread("out/b.regions.tif")) == 9000
+    shutil.copy("in/c.png", "b.png")
+    assert main(["superpixels", "in", "b.png", "--within", "marks", "--out", "other"]) == 2
+    assert "cannot tell whose" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")

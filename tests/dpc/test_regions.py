@@ -190,4 +190,4 @@ def test_the_command_writes_each_output_and_goes_on_past_a_bad_file(result, tmp_
     np.testing.assert_array_equal(tifffile.imread(out / "good.superpixels.tif"), result.superpixels)
     assert pd.read_csv(out / "regions.csv")["pixels"].tolist() == result.regions["pixels"].tolist()
     assert ps.load(out / "good.dpc.pathseg").n_clusters == 3
-    assert PIL.Image.open(out / "good.overlay.png").size == (200, 150)
+    assert PIL.Image.open(out / "good.regions.overlay.png").size == (200, 150)

@@ -165,7 +165,7 @@ def test_the_commands_detect_train_and_use_the_new_model(folder, capsys):
     result = ps.load(out / "A_1.mitosis.pathseg")
     assert pd.read_csv(out / "mitosis.csv")["count"].tolist() == [result.count] * 2
     assert len(ps.read_annotations(out / "A_1.mitoses.geojson").points) == result.count
-    assert (ps.read_image(out / "A_1.overlay.png").levels[0] != section()).any()
+    assert (ps.read_image(out / "A_1.mitoses.overlay.png").levels[0] != section()).any()
 
     result.accept(FIGURES).save(out / "A_1.mitosis.pathseg")
     assert main(["train", "mitosis", str(out), "--out", str(model), "--steps", "1"]) == 0

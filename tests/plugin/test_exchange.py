@@ -54,12 +54,13 @@ def test_labels_to_geojson_to_shapes_to_geojson_is_exact(viewer, tmp_path, seed)
     viewer.add_labels(labels, **place).save(tmp_path / "a.geojson")
     written = ps.read_annotations(tmp_path / "a.geojson")
     np.testing.assert_array_equal(written.to_labels(labels.shape), labels)
-    ps.Annotations.from_labels(labels, {1: "Strôma", 2: "腫瘍"}).save(tmp_path / "b.geojson")
+    labels *= 3
+    ps.Annotations.from_labels(labels, {3: "Strôma", 6: "腫瘍"}).save(tmp_path / "b.geojson")
     (shapes,) = viewer.open(tmp_path / "b.geojson", **PLUGIN)
     assert shapes.translate.tolist() == [40, 7]
     shapes.save(tmp_path / "c.geojson")
     again = ps.read_annotations(tmp_path / "c.geojson")
-    assert set(again.classes) == {"Strôma", "腫瘍"}
+    assert again.classes == ["Strôma", "腫瘍"]
     np.testing.assert_array_equal(again.to_labels(labels.shape), labels)
     inside = ps.superpixels(viewer.layers[0], region=shapes) > 0
     np.testing.assert_array_equal(inside, labels > 0)
@@ -88,9 +89,19 @@ def test_a_coarse_result_is_written_where_it_lies(viewer, tmp_path):
     traced = ps.read_annotations(tmp_path / "a.geojson").to_labels(DISCS.shape)
     np.testing.assert_array_equal(traced, result.labels)
     regions.save(tmp_path / "a.ome.tif")
-    written = ps.read_image(tmp_path / "a.ome.tif")
-    assert written.pixel_size_um == 1
-    np.testing.assert_array_equal(written.levels[0], regions.data)
+    (written,) = viewer.open(tmp_path / "a.ome.tif", **PLUGIN)
+    assert (written.scale.tolist(), written.editable, written.selected_label) == ([1, 1], True, 1)
+    np.testing.assert_array_equal(written.data, regions.data)
+
+
+def test_annotations_opened_first_move_onto_their_image(viewer, tmp_path):
+    ps.Annotations((Annotation(shapely.box(10, 20, 30, 40)),)).save(tmp_path / "a.geojson")
+    (shapes,) = viewer.open(tmp_path / "a.geojson", **PLUGIN)
+    viewer.add_image(PICTURE, scale=(0.5, 0.5), units="um")
+    viewer.add_image(PICTURE, scale=(3, 3), units="um")
+    assert shapes.scale.tolist() == [0.5, 0.5]
+    shapes.save(tmp_path / "b.geojson")
+    assert ps.read_annotations(tmp_path / "b.geojson").shapes[0].bounds == (10, 20, 30, 40)
 
 
 def test_annotations_teach_the_widget_and_its_result_keeps_their_names(user, registered, tmp_path):

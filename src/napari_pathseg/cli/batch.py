@@ -6,7 +6,8 @@ import hashlib
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from napari_pathseg.cli.records import EARLIER, RECORDS, Record, keep, recipe
+from napari_pathseg.cli.records import EARLIER, RECORDS, Record, forget, keep, recipe
 from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import make_folder
@@ -42,6 +43,7 @@ class Batch:
         options: argparse.Namespace,
         suffixes: Sequence[str],
         table: str,
+        other_inputs: Iterable[Path] = (),
     ) -> None:
         # Absolute, since a cluster's workers start in other folders.
         out = options.out.absolute()
@@ -49,20 +51,19 @@ class Batch:
         self._ending = f".{options.command}.json"
         self._table_record = Record(out / RECORDS / f"{table}.json")
         self._earlier = out / EARLIER / time.strftime(f"%Y-%m-%d %H.%M.%S.{time.time_ns() % 10**9}")
-        self._jobs = [
-            _Job(
-                file.absolute(),
-                out / stem,
-                [out / f"{stem}{end}" for end in suffixes],
-                Record(out / RECORDS / f"{stem}{self._ending}"),
-            )
-            for file, stem in zip(files, _distinct_stems(files), strict=True)
-        ]
-        inputs = {file.resolve() for file in files}
-        for job in self._jobs:
-            made_from = job.record.read().get("recipe", {}).get("input", {}).get("path")
-            self._require_free(job.outputs, inputs, is_own=made_from == str(job.file.resolve()))
-        self._require_free([self._table], inputs, is_own=bool(self._records()))
+        made_from = {
+            each.path.name.removesuffix(self._ending): each.input for each in self._records()
+        }
+        known = {path: stem for stem, path in made_from.items()}
+        inputs = {file.resolve() for file in (*files, *other_inputs)}
+        self._jobs = []
+        for file, new in zip(files, _distinct_stems(files), strict=True):
+            stem = known.get(file.resolve(), new)
+            outputs = [out / f"{stem}{end}" for end in suffixes]
+            self._require_free(outputs, inputs, is_own=file.resolve() in known)
+            record = Record(out / RECORDS / f"{stem}{self._ending}")
+            self._jobs.append(_Job(file.absolute(), out / stem, outputs, record))
+        self._require_free([self._table], inputs, is_own=bool(known))
 
     def _require_free(self, outputs: list[Path], inputs: set[Path], *, is_own: bool) -> None:
         for output in outputs:
@@ -75,7 +76,7 @@ class Batch:
                 )
 
     def _records(self) -> list[Record]:
-        return list(map(Record, sorted((self._table.parent / RECORDS).glob(f"*{self._ending}"))))
+        return list(map(Record, (self._table.parent / RECORDS).glob(f"*{self._ending}")))
 
     def run(self, process: Process, how: Callable[[Path], dict[str, Any]]) -> int:
         """Do what is left to do. `how` says what, besides a file itself, decides its outputs."""
@@ -103,7 +104,7 @@ class Batch:
     def _write_table(self) -> None:
         """This run's images, after those that other runs finished in the same folder."""
         own = [job.record for job in self._jobs]
-        records = [*(each for each in self._records() if each not in set(own)), *own]
+        records = [*sorted(set(self._records()) - set(own), key=lambda each: each.path), *own]
         tables = [rows for each in records if (rows := each.rows) is not None]
         if not tables:
             return
@@ -139,18 +140,28 @@ def _each(work: Callable[[Any], str], jobs: Sequence[Any]) -> Iterator[str]:
 def _do(process: Process, earlier: Path | None, pair: tuple[_Job, dict[str, Any]]) -> str:
     """What went wrong, if anything."""
     job, wanted = pair
+    before, times = job.record.read(), _times(job.outputs)
+    replaced = [*job.outputs, job.record.path] * any(times)
     try:
         if earlier:
-            keep([*job.outputs, job.record.path] * any(map(Path.exists, job.outputs)), earlier)
+            keep(replaced, earlier)
         job.record.write({"recipe": wanted})
         rows = process(job.file, job.stem)
         rows.insert(0, "image", str(job.file))
         job.record.finish(rows)
-    except InputError as error:
-        return str(error)
     except Exception as error:  # One file's surprise must not cost the night's other files.
-        return f"{type(error).__name__}: {error}"
+        if before and times == _times(job.outputs):
+            # Nothing was replaced, so the earlier result stands.
+            with suppress(InputError, OSError):
+                job.record.write(before)
+                if earlier:
+                    forget(replaced, earlier)
+        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return ""
+
+
+def _times(files: list[Path]) -> list[int]:
+    return [file.stat().st_mtime_ns if file.exists() else 0 for file in files]
 
 
 def _distinct_stems(files: Sequence[Path]) -> list[str]:

@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.inputs import Regions, images
 from napari_pathseg.cli.preview import write_preview
-from napari_pathseg.cli.regions import Regions
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.types import Array, Plane
-from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
-from napari_pathseg.io.listing import list_files
+from napari_pathseg.io.files import read_image
 from napari_pathseg.mitosis.detection import detect_mitoses
 from napari_pathseg.mitosis.exports import HOTSPOT_COLOUR, MITOSIS_COLOUR
 from napari_pathseg.mitosis.model import MitosisModel
@@ -33,12 +32,12 @@ from napari_pathseg.mitosis.settings import (
     MitosisSettings,
 )
 
-OUTPUTS = (SAVED_SUFFIX, CSV_EXPORT, GEOJSON_EXPORT, ".overlay.png")
+OUTPUTS = (SAVED_SUFFIX, CSV_EXPORT, GEOJSON_EXPORT, ".mitoses.overlay.png")
 
 
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, MitosisSettings)
-    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    files = images(options)
     batch, regions = Batch(files, options, OUTPUTS, "mitosis.csv"), Regions(options, files)
     model = MitosisModel.of(options.model)
 

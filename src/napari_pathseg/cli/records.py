@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -39,6 +40,10 @@ class Record:
         self.write(self.read() | {"rows": table})
 
     @property
+    def input(self) -> Path:
+        return Path(self.read().get("recipe", {}).get("input", {}).get("path", ""))
+
+    @property
     def rows(self) -> pd.DataFrame | None:
         table = self.read().get("rows")
         return table and pd.DataFrame(**table, dtype=object)
@@ -53,8 +58,11 @@ def recipe(file: Path, **how: Any) -> dict[str, Any]:
 
 def _identity(file: Path) -> dict[str, Any]:
     """Hashing a slide would take longer than many runs on it."""
-    status = file.stat()
-    return {"path": str(file.resolve()), "bytes": status.st_size, "modified": status.st_mtime_ns}
+    found: dict[str, Any] = {"path": str(file.resolve())}
+    # One that has gone is reported when its turn comes.
+    with suppress(OSError):
+        found |= {"bytes": file.stat().st_size, "modified": file.stat().st_mtime_ns}
+    return found
 
 
 def keep(files: list[Path], folder: Path) -> None:
@@ -67,3 +75,11 @@ def keep(files: list[Path], folder: Path) -> None:
                     shutil.copy2(file, scratch)
             except InputError as error:
                 raise InputError(f"The earlier {file.name} could not be kept. {error}") from error
+
+
+def forget(files: list[Path], folder: Path) -> None:
+    """Undo `keep`. The folders go too, or raise `OSError` if they hold other copies."""
+    for file in files:
+        (folder / file.name).unlink(missing_ok=True)
+    folder.rmdir()
+    folder.parent.rmdir()

@@ -7,14 +7,12 @@ from typing import Any
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.inputs import Regions, images
 from napari_pathseg.cli.preview import write_preview
-from napari_pathseg.cli.regions import Regions
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings
-from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.label_tiff import write_labels
-from napari_pathseg.io.listing import list_files
 from napari_pathseg.loading import load, load_selftrain_model
 from napari_pathseg.selftrain.result import SelfTrainResult
 from napari_pathseg.selftrain.settings import SelfTrainSettings
@@ -28,14 +26,13 @@ def run(options: argparse.Namespace) -> int:
     reading = given_settings(options, ImageSettings)
     scribbles = options.scribbles or []
     teachers = {file.resolve() for file in scribbles}
-    files = [
-        f
-        for f in list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
-        if f.resolve() not in teachers
-    ]
+    files = [f for f in images(options) if f.resolve() not in teachers]
     if len(scribbles) > len(files):
         raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
-    batch, regions = Batch(files, options, OUTPUTS, "areas.csv"), Regions(options, files)
+    batch, regions = (
+        Batch(files, options, OUTPUTS, "areas.csv", scribbles or [options.model]),
+        Regions(options, files),
+    )
     trained = {}
     if scribbles:
         marked = files[: len(scribbles)]

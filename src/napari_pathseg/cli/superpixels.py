@@ -7,22 +7,20 @@ from typing import Any
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.inputs import Regions, images
 from napari_pathseg.cli.preview import write_preview
-from napari_pathseg.cli.regions import Regions
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.dpc.segmentation import dpc_segment
 from napari_pathseg.dpc.settings import DpcSettings
-from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.label_tiff import write_labels
-from napari_pathseg.io.listing import list_files
 
-OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".overlay.png")
+OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".regions.overlay.png")
 
 
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, DpcSettings)
-    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    files = images(options)
     batch, regions = Batch(files, options, OUTPUTS, "regions.csv"), Regions(options, files)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:

@@ -8,44 +8,42 @@ import numpy as np
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
+from napari_pathseg.cli.inputs import Companions, Regions, images
 from napari_pathseg.cli.preview import write_preview
-from napari_pathseg.cli.regions import Regions
 from napari_pathseg.cli.terminal import given_settings
-from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array
+from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.fundus_sets import role_of
 from napari_pathseg.io.label_tiff import write_labels
-from napari_pathseg.io.listing import list_files
-from napari_pathseg.metrics.file_pairs import files_by_name, image_name
+from napari_pathseg.metrics.file_pairs import files_by_name
 from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
 from napari_pathseg.vessels.settings import VesselSettings
 from napari_pathseg.vessels.tables import Tables
 
-OUTPUTS = (".vessels.pathseg", ".vessels.tif", ".segments.csv", ".overlay.png")
+OUTPUTS = (".vessels.pathseg", ".vessels.tif", ".segments.csv", ".vessels.overlay.png")
 
 
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, VesselSettings)
     fields = files_by_name(options.fov) if options.fov else {}
-    files = list_files(options.inputs, IMAGE_SUFFIXES, OUTPUTS)
+    files = images(options)
     files = [file for file in files if file not in fields.values() and not role_of(file)]
-    batch, regions = Batch(files, options, OUTPUTS, "vessels.csv"), Regions(options, files)
+    batch, regions = (
+        Batch(files, options, OUTPUTS, "vessels.csv", fields.values()),
+        Regions(options, files),
+    )
     model = VesselModel.of(options.model) if options.model else None
-    masks = {name: file.absolute() for name, file in fields.items()}
-    if len(masks) == len(files) == 1:
-        masks = {image_name(files[0]).casefold(): masks.popitem()[1]}
+    masks = Companions("--fov", options.fov, files, IMAGE_SUFFIXES + ANNOTATION_SUFFIXES)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
-        fov = masks.get(image_name(file).casefold())
-        if masks and fov is None:
-            raise InputError("--fov has no mask of this name.")
-        result = segment_vessels(file, fov=fov, model=model, region=regions.of(file), **settings)
+        fov, region = masks.of(file), regions.of(file)
+        result = segment_vessels(file, fov=fov, model=model, region=region, **settings)
         return _write_outputs(result, stem)
 
     def how(file: Path) -> dict[str, Any]:
@@ -53,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
             "settings": vars(VesselSettings(**settings)),
             "model": VesselModel.of(model).fingerprint,
             "region": regions.source(file),
-            "fov": masks.get(image_name(file).casefold()),
+            "fov": masks.get(file),
         }
 
     return batch.run(process, how)

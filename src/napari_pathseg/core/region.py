@@ -10,7 +10,7 @@ import numpy as np
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement, layer_kind
-from napari_pathseg.core.shapes import layer_outlines, repaired
+from napari_pathseg.core.shapes import layer_outlines, polygon, repaired
 from napari_pathseg.core.types import Array, Window
 
 _FORMS = (
@@ -131,8 +131,8 @@ def _parse(region: Any, image: Picture) -> tuple[int, int, int, int, str | None]
 def _outlined(parts: Sequence[Any]) -> tuple[int, int, int, int, str]:
     import shapely
 
-    shapes = [part if hasattr(part, "geom_type") else shapely.Polygon(part) for part in parts]
-    outline = shapely.union_all(list(map(repaired, shapes))) if shapes else shapely.Polygon()
+    shapes = [repaired(part) if hasattr(part, "geom_type") else polygon(part) for part in parts]
+    outline = shapely.union_all(shapes) if shapes else shapely.Polygon()
     if not outline.area:
         raise InputError("The region encloses no area. Draw a rectangle, ellipse or polygon.")
     top, left, bottom, right = outline.bounds

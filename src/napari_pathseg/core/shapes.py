@@ -29,8 +29,20 @@ def ellipse(centre: Array, radii: Array) -> Array:
     return np.asarray(centre + np.c_[np.cos(angles), np.sin(angles)] @ radii)
 
 
+def polygon(outline: Array) -> Any:
+    """napari draws a hole as a closed ring between two visits to the first vertex."""
+    import shapely
+
+    outline = np.asarray(outline, float)
+    shell, *holes = np.split(outline[1:], np.flatnonzero((outline[1:] == outline[0]).all(1)) + 1)
+    rings = [hole[:-1] for hole in holes[:-1]]
+    if rings and not len(holes[-1]) and all(len(r) > 3 and (r[0] == r[-1]).all() for r in rings):
+        return repaired(shapely.Polygon(shell, rings))
+    return repaired(shapely.Polygon(outline))
+
+
 def repaired(geometry: Any) -> Any:
-    """Outlines drawn by hand often cross themselves, and napari's reach their holes by a seam."""
+    """Outlines drawn by hand often cross themselves."""
     import shapely
 
     if geometry.is_valid:

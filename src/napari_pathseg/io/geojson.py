@@ -17,7 +17,7 @@ from napari_pathseg.core.shapes import repaired
 from napari_pathseg.core.types import PathLike
 
 # Written as a measurement, since QuPath's format has a place for those.
-_VALUE = "Label value"
+LABEL_VALUE = "Label value"
 _MOST_BYTES = 2 * 2**30
 
 
@@ -104,7 +104,7 @@ def _colour(properties: dict[str, Any]) -> str:
 def _value(measurements: Any) -> int | None:
     if isinstance(measurements, list):
         measurements = {each["name"]: each.get("value") for each in measurements}
-    return int(measurements[_VALUE]) if _VALUE in measurements else None
+    return int(measurements[LABEL_VALUE]) if LABEL_VALUE in measurements else None
 
 
 def write_geojson(path: PathLike, items: Iterable[Annotation]) -> None:
@@ -121,7 +121,10 @@ def _feature(item: Annotation) -> dict[str, Any]:
     )
     if item.name:
         properties["name"] = item.name
-    if figures := {**item.measurements, **({} if item.value is None else {_VALUE: item.value})}:
+    if figures := {
+        **item.measurements,
+        **({} if item.value is None else {LABEL_VALUE: item.value}),
+    }:
         properties["measurements"] = figures
     geometry = shapely.transform(item.geometry, lambda points: points[:, ::-1] + 0.5)
     return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from napari_pathseg.core.types import AnyArray, Array, PathLike
 
 _TIFF_TILE, _SHRINK = 512, 4
 _STACK_AXES = "TZ"
+_NAME = "PathSeg labels"
 
 
 def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) -> None:
@@ -25,7 +27,7 @@ def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) 
         stack = [math.prod(stack[:-1]), stack[-1]]
     dtype = _ome_type(labels)
     smaller = max(math.ceil(math.log(max(rows, columns) / TILE, _SHRINK)), 0)
-    metadata: dict[str, Any] = {"axes": f"{_STACK_AXES}YX"[-len(stack) - 2 :]}
+    metadata: dict[str, Any] = {"axes": f"{_STACK_AXES}YX"[-len(stack) - 2 :], "Name": _NAME}
     options: dict[str, Any] = {"tile": (_TIFF_TILE,) * 2, "compression": "zlib", "dtype": dtype}
     options["photometric"] = "minisblack"
     if pixel_size_um:
@@ -48,6 +50,14 @@ def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) 
             level = overview[:, :: _SHRINK**number, :: _SHRINK**number]
             shape = (*stack, *level.shape[1:])
             tiff.write(_tiles(level, dtype), shape=shape, subfiletype=1, metadata=None, **options)
+
+
+def holds_labels(file: Path) -> bool:
+    """Whether `write_labels` wrote it."""
+    if file.suffix.lower() not in (".tif", ".tiff"):
+        return False
+    with tifffile.TiffFile(file) as tiff:
+        return bool(tiff.is_ome and tiff.series[0].name == _NAME)
 
 
 def _ome_type(labels: AnyArray) -> np.dtype[Any]:

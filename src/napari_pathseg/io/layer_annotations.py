@@ -1,6 +1,8 @@
 """Annotations from what a Shapes or Points layer holds."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,9 @@ import shapely
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import layer_kind
-from napari_pathseg.core.shapes import layer_outlines, repaired
+from napari_pathseg.core.shapes import layer_outlines, polygon
 from napari_pathseg.io.annotations import Annotations
-from napari_pathseg.io.geojson import Annotation
+from napari_pathseg.io.geojson import LABEL_VALUE, Annotation
 
 #: The features that hold each shape's or point's class, and its own name.
 CLASS_FEATURE, NAME_FEATURE = "class", "name"
@@ -28,7 +30,7 @@ def from_layer(layer: Any) -> Annotations:
 def geometries(vertices: Sequence[Any], kinds: Sequence[str]) -> list[Any]:
     outlines = layer_outlines(vertices, kinds, np.eye(3))
     return [
-        repaired(shapely.Polygon(outlines[at])) if at in outlines else shapely.LineString(each)
+        polygon(outlines[at]) if at in outlines else shapely.LineString(each)
         for at, each in enumerate(vertices)
     ]
 
@@ -49,4 +51,17 @@ def described(shapes: Sequence[Any], features: Any, colours: Sequence[str] = ())
         Annotation(shape, *each, measurements={str(k): v for k, v in row.items() if np.isfinite(v)})
         for shape, each, row in zip(shapes, details, rows, strict=True)
     )
-    return Annotations(tuple(item for item in items if not item.geometry.is_empty))
+    return Annotations(tuple(_by_value(item for item in items if not item.geometry.is_empty)))
+
+
+def _by_value(items: Iterable[Annotation]) -> Iterator[Annotation]:
+    """A layer holds the parts of one label as separate shapes."""
+    parts = defaultdict(list)
+    for item in items:
+        if LABEL_VALUE in item.measurements and item.geometry.area:
+            parts[int(item.measurements[LABEL_VALUE]), item.class_name].append(item)
+        else:
+            yield item
+    for (value, _), own in parts.items():
+        whole = shapely.union_all([item.geometry for item in own])
+        yield dataclasses.replace(own[0], geometry=whole, value=value)

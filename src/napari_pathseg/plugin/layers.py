@@ -45,7 +45,10 @@ def _keywords(placement: Placement) -> dict[str, Any]:
 
 
 def add(viewer: Any, spec: LayerSpec, placement: Placement, work: Any = None) -> Any:
-    data, keywords, kind = spec.layer_data(placement, work)
+    return add_data(viewer, *spec.layer_data(placement, work))
+
+
+def add_data(viewer: Any, data: Any, keywords: dict[str, Any], kind: str) -> Any:
     return getattr(viewer, f"add_{kind}")(data, **keywords)
 
 
@@ -95,12 +98,6 @@ def input_images(viewer: Any) -> list[Any]:
     """The Image layers that are no result, from the bottom up. With no viewer there are none."""
     images = of_kind(viewer, "Image") if viewer else []
     return [layer for layer in images if not links.is_output(layer)]
-
-
-def placement_on_top(viewer: Any) -> Placement:
-    """A file's marks are in their image's pixels, so they lie like the topmost image."""
-    images = input_images(viewer)
-    return Placement.of(images[-1]).of_axes([-2, -1]) if images else Placement.plain(2)
 
 
 def other_channels(viewer: Any, image: Any) -> list[Any]:

@@ -13,10 +13,11 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES, read_annotations
-from napari_pathseg.io.geojson import Annotation
+from napari_pathseg.io.geojson import LABEL_VALUE, Annotation
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE, NAME_FEATURE
 from napari_pathseg.plugin.exchange.dialogs import ask_and_add
-from napari_pathseg.plugin.layers import LayerSpec, placement_on_top
+from napari_pathseg.plugin.exchange.placing import on_image
+from napari_pathseg.plugin.layers import LayerSpec
 
 # napari needs minutes for more.
 _MOST_SHAPES = 200_000
@@ -54,7 +55,7 @@ def saved_layers(path: str) -> list[Any]:
         specs.append(
             LayerSpec("points", "points", name + " points" * bool(shapes), places, style=style)
         )
-    return [spec.layer_data(placement_on_top(napari.current_viewer())) for spec in specs]
+    return on_image(napari.current_viewer(), specs)
 
 
 def _style(items: Sequence[Annotation], classes: list[str], key: str) -> dict[str, Any]:
@@ -63,8 +64,11 @@ def _style(items: Sequence[Annotation], classes: list[str], key: str) -> dict[st
         CLASS_FEATURE: [item.class_name for item in items],
         NAME_FEATURE: [item.name for item in items],
     }
+    table = pd.DataFrame(features, dtype=object)
+    if items and all(item.value is not None for item in items):
+        table[LABEL_VALUE] = [item.value for item in items]
     colours = [item.colour or usual[item.class_name] for item in items]
-    return {"ndim": 2, "features": pd.DataFrame(features, dtype=object), key: colours or "white"}
+    return {"ndim": 2, "features": table, key: colours or "white"}
 
 
 def _vertices(shape: Any) -> Array:

@@ -8,6 +8,7 @@ from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QApplication, QFileDialog
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.plugin.layers import add_data
 
 
 def ask_and_open(title: str, suffixes: Sequence[str], action: Callable[[Any, str], None]) -> None:
@@ -23,7 +24,7 @@ def ask_and_open(title: str, suffixes: Sequence[str], action: Callable[[Any, str
 
 def ask_and_add(title: str, suffixes: Sequence[str], read: Callable[[str], list[Any]]) -> None:
     def add(viewer: Any, name: str) -> None:
-        for data, keywords, kind in read(name):
-            getattr(viewer, f"add_{kind}")(data, **keywords)
+        for each in read(name):
+            add_data(viewer, *each)
 
     ask_and_open(title, suffixes, add)

@@ -12,8 +12,9 @@ from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
 from napari_pathseg.io.inputs import PATH_KEY
+from napari_pathseg.io.label_tiff import holds_labels
 from napari_pathseg.plugin.exchange.dialogs import ask_and_add
-from napari_pathseg.plugin.layers import image_specs
+from napari_pathseg.plugin.layers import LayerSpec, image_specs
 
 _SHRINK = 4
 
@@ -25,7 +26,12 @@ def saved_layers(path: str) -> list[Any]:
 def slide_layers(image: Image, name: str) -> list[Any]:
     """As napari's layer data, in micrometres if the pixel size is known."""
     placement = Placement.plain(len(image.shape), image.pixel_size_um)
-    found = [spec.layer_data(placement) for spec in image_specs(_with_overview(image), name)]
+    specs = image_specs(_with_overview(image), name)
+    if image.path and holds_labels(image.path):
+        # In memory if they fit, so that they can be painted.
+        labels = specs[0].data if image.is_slide else np.asarray(image.levels[0])
+        specs = [LayerSpec("labels", "labels", name, labels)]
+    found = [spec.layer_data(placement) for spec in specs]
     for _, keywords, _ in found:
         keywords["metadata"] = {PATH_KEY: str(image.path)}
     return found

@@ -15,6 +15,7 @@ from napari_pathseg.io.point_files import ORDERS, WhichImage, WhichOrder
 from napari_pathseg.mitosis.labels import is_lookalike
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.exchange.dialogs import ask_and_open
+from napari_pathseg.plugin.exchange.placing import on_image
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.mitosis import specs
 
@@ -27,8 +28,7 @@ def label_layers(file: Path) -> list[Any]:
         labels = read_annotations(file)
     except (WhichOrder, WhichImage) as error:
         raise InputError(f"{error} Or use File > IO Utilities > Open points.") from error
-    placement = layers.placement_on_top(napari.current_viewer())
-    return [spec.layer_data(placement) for spec in _point_specs(labels, file.stem)]
+    return on_image(napari.current_viewer(), _point_specs(labels, file.stem))
 
 
 def _point_specs(labels: Annotations, name: str) -> list[LayerSpec]:
@@ -67,8 +67,8 @@ def open_points(viewer: Any, path: PathLike) -> None:
         )
         if not (is_answered and answers[key]):
             return
-    for spec in _point_specs(labels, Path(answers.get("image", file)).stem):
-        layers.add(viewer, spec, layers.placement_on_top(viewer))
+    for each in on_image(viewer, _point_specs(labels, Path(answers.get("image", file)).stem)):
+        layers.add_data(viewer, *each)
 
 
 def ask_to_open_points() -> None:

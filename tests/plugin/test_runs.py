@@ -97,7 +97,7 @@ def test_unsupported_layers_are_named(user):
     image, labels = viewer.add_image(scene.image), viewer.add_labels(scene.scribbles, name="marks")
     for arguments, message in [
         ((labels, labels), "'marks' is a Labels layer"),
-        ((image, viewer.add_shapes()), "Shapes layer"),
+        ((image, viewer.add_shapes()), "has a class"),
         ((image, viewer.add_points([(3, 4)])), "have no class"),
         ((image, viewer.add_labels(scene.scribbles, translate=(500, 0))), "outside the image"),
         ((image, viewer.add_labels(scene.scribbles[:50])), r"\(50, 128\).*\(96, 128\)"),

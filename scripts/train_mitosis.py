@@ -11,6 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.mitosis_data import other_labs, patches, whole_fields
 from napari_pathseg.cli.terminal import terminal_progress
+from napari_pathseg.mitosis.fields import all_normalised
 from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.settings import MitosisTrainingSettings
 from napari_pathseg.mitosis.training import train_on_fields
@@ -23,9 +24,9 @@ with terminal_progress():
     model = train_to_file(
         train_on_fields,
         MitosisModel.bundled_file(),
-        fields,
+        all_normalised(fields),
         MitosisTrainingSettings(from_scratch=True),
-        validation=whole_fields(data, "val"),
+        validation=all_normalised(whole_fields(data, "val")),
         resnet18=hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"),
     )
 print(model)

@@ -8,7 +8,7 @@ import napari_pathseg as ps
 from napari_pathseg.cli.main import main
 from napari_pathseg.mitosis import batches, spots
 from napari_pathseg.mitosis.examples import read_fields
-from napari_pathseg.mitosis.fields import Field
+from napari_pathseg.mitosis.fields import Field, all_normalised
 from napari_pathseg.mitosis.settings import MitosisTrainingSettings
 
 
@@ -24,6 +24,23 @@ def folder(tmp_path):
     (tmp_path / "A_1_not_mitosis.csv").write_text("690,20,0.2\n")
     (tmp_path / "B_1.csv").write_text("120,150\n")
     return tmp_path
+
+
+def test_the_patches_of_a_case_share_a_curve_that_evens_out_the_stain():
+    darkness = np.random.default_rng(0).lognormal(-0.3, 0.4, (256, 384, 1))
+    usual = np.rint(255 * np.exp(-darkness * (0.35, 0.9, 0.45))).astype(np.uint8)
+    pale = np.rint(255 * (usual / 255) ** 0.75).astype(np.uint8)
+    fields = [
+        Field(picture[top : top + 128, left : left + 128], case, is_complete=False)
+        for case, picture in (("usual", usual), ("pale", pale))
+        for top in (0, 128)
+        for left in (0, 128, 256)
+    ]
+
+    def gap(both):
+        return np.abs(both[0].picture.astype(int) - both[6].picture).mean()
+
+    assert gap(all_normalised(fields)) < gap(fields) / 3
 
 
 def test_fine_tuning_learns_the_decisions_of_a_review():

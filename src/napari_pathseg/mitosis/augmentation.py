@@ -33,7 +33,8 @@ def random_cut(
 
 def restained(picture: Array, random: np.random.Generator) -> Array:
     """With other amounts and hues of both stains, and another contrast and white."""
-    strength = random.uniform(0.2, 1)
+    # The tone curve has evened out most of that. More would hide how dark a nucleus is.
+    strength = random.uniform(0.1, 0.5)
     stains = _STAINS + strength * random.normal(0, 0.09, (3, 3))
     amounts = np.exp(strength * (random.uniform(-0.45, 0.35) + random.uniform(-0.4, 0.4, 3)))
     mixing = ((_UNMIX * amounts) @ stains).T

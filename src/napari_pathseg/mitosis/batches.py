@@ -5,8 +5,9 @@ import numpy as np
 
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.augmentation import random_cut, rescanned, restained
+from napari_pathseg.mitosis.excerpt import enlarged
 from napari_pathseg.mitosis.fields import Field, distances
-from napari_pathseg.mitosis.scales import FINE_UM, PATCH, STRIDE
+from napari_pathseg.mitosis.scales import FINE_UM, SEEN, STRIDE
 from napari_pathseg.mitosis.spots import Mixture
 
 _TILE, _ACROSS, _MOSAICS = 64, 4, 4
@@ -59,8 +60,8 @@ def patches(mixture: Mixture, random: np.random.Generator) -> tuple[Array, Array
     pictures, targets = [], []
     for field, point, is_mitosis in mixture.draw(_PATCHES, random):
         picture, centre = _with_a_near_edge(field.picture, point, random)
-        cut, _ = random_cut(picture, centre + random.normal(0, 3.5, 2), PATCH, random)
-        pictures.append(rescanned(restained(cut, random), random))
+        cut, _ = random_cut(picture, centre + random.normal(0, 3.5, 2), SEEN, random)
+        pictures.append(enlarged(rescanned(restained(cut, random), random)))
         targets.append((is_mitosis, _doubt(field, is_mitosis)))
     return np.stack(pictures), np.array(targets, np.float32)
 

@@ -47,7 +47,7 @@ class Trial:
     @classmethod
     def on(cls, predictor: Predictor, fields: Sequence[Field]) -> "Trial":
         best, rows = [], [np.empty((0, 3))]
-        for done, field in enumerate(map(Field.normalised, fields)):
+        for done, field in enumerate(fields):
             report("Calibrating", done / len(fields))
             points, first = candidates(predictor, field, _LOWEST_LOGIT)
             for mitosis in field.mitoses:

@@ -11,7 +11,7 @@ from napari_pathseg.core.image import SAME_SIZE, Image
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.types import Array
 from napari_pathseg.core.view import working_step
-from napari_pathseg.mitosis.scales import FINE_UM, PATCH
+from napari_pathseg.mitosis.scales import FINE_UM, PATCH, SEEN
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,12 @@ class Excerpt:
     def patches(self, centres: Array, step: float) -> Array:
         """N x 101 x 101 x 3, around points in the image's pixels."""
         source = self.shrunk(step)
-        cuts = [source.on(square_around(centre, PATCH, step)) for centre in centres]
+        cuts = [enlarged(source.on(square_around(centre, SEEN, step))) for centre in centres]
         return np.array(cuts, np.uint8).reshape(-1, PATCH, PATCH, 3)
+
+
+def enlarged(cut: Array) -> Array:
+    return cv2.resize(cut, (PATCH, PATCH), interpolation=cv2.INTER_LINEAR)
 
 
 def fine_step(image: Image) -> float:

@@ -1,5 +1,7 @@
 """A labelled picture to train on."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -54,7 +56,11 @@ class Field:
     @property
     def is_whole(self) -> bool:
         """Whether it shows tissue as it comes, and is no patch cut around one cell."""
-        return self.is_complete and self.area_mm2 > _LARGEST_PATCH_MM2
+        return self.is_complete and not self.is_patch
+
+    @property
+    def is_patch(self) -> bool:
+        return self.area_mm2 <= _LARGEST_PATCH_MM2
 
     @property
     def coarse(self) -> Array:
@@ -64,6 +70,16 @@ class Field:
     def spared(self) -> Array:
         """The points that must not serve as negatives."""
         return np.vstack([self.mitoses, self.ignored])
+
+
+def all_normalised(fields: Sequence[Field]) -> list[Field]:
+    """Each as detection would see it. The patches of one case share a curve."""
+    patches = defaultdict(list)
+    for each in fields:
+        if each.is_patch:
+            patches[each.case].append(each.picture)
+    curves = {case: ToneCurve.of_patches(own) for case, own in patches.items()}
+    return [each.normalised(curves[each.case] if each.is_patch else None) for each in fields]
 
 
 def to_fine(coarse_points: Array) -> Array:

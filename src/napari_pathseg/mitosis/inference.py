@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 _FIRST_STAGE_SHARE = 0.3
 # Between these probabilities a candidate is looked at again, turned or mirrored.
 _LOOKS = (
-    (0.1, 0.9, lambda patches: patches.flip(2, 3)),
-    (0.2, 0.7, lambda patches: patches.transpose(2, 3).flip(2)),
-    (0.2, 0.7, lambda patches: patches.transpose(2, 3)),
+    (0.12, 0.6, lambda patches: patches.flip(2, 3)),
+    (0.2, 0.45, lambda patches: patches.transpose(2, 3).flip(2)),
+    (0.2, 0.45, lambda patches: patches.transpose(2, 3)),
 )
 # Larger batches fall out of the processor's cache.
 _BATCH = 16

@@ -122,7 +122,7 @@ class Learner:
     def _fit_classifier(
         self, among: Array, alarms: Spots, share: float, *, frozen_norms: bool = False
     ) -> None:
-        negatives = [(self._lookalikes, 0.08), (alarms, 0.44), (self._nuclei, 0.06)]
+        negatives = [(self._lookalikes, 0.04), (alarms, 0.44), (self._nuclei, 0.06)]
         mixture = Mixture(self.fields, [(self._mitoses, 0.42), *negatives], among)
 
         def loss(network: nn.Module, random: np.random.Generator) -> Tensor:

@@ -1,6 +1,7 @@
 """One tone curve an image, which makes its cytoplasm and its nuclei as dark as they usually are."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,7 @@ from napari_pathseg.core.image import Image
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import Array
 from napari_pathseg.mitosis.excerpt import as_rgb
+from napari_pathseg.mitosis.scales import FINE_UM, MATCH_UM
 from napari_pathseg.mitosis.staining import DENSITY, from_density, is_clearly_stained
 
 # The median and the 99th percentile of red, green and blue density, typical of the training slides.
@@ -17,7 +19,7 @@ _USUAL = np.array([[0.22, 0.8, 0.37], [0.88, 2.05, 0.99]])
 # Tissue with no nuclei must not be darkened until it seems to have some.
 _MOST_GAIN, _MOST_EXPONENT = 1.7, 1.5
 # In less tissue than this, the darkest part may be a single cell, and the curve does less.
-_ENOUGH_MM2 = 0.04
+_ENOUGH_MM2, _ENOUGH_CELLS = 0.04, 6
 _MOST_READ_WHOLE, _SAMPLES = 64_000_000, 70_000
 _PATCH_UM, _MOST_PATCHES, _ENOUGH_PATCHES = 50, 400, 60
 
@@ -31,7 +33,23 @@ class ToneCurve:
     @classmethod
     def of(cls, image: Image) -> "ToneCurve":
         """From all over the image, so that neither tiles nor a region change it."""
-        pixels, area_mm2 = _tissue_sample(image)
+        return cls._fitted(*_tissue_sample(image))
+
+    @classmethod
+    def of_patches(cls, patches: Sequence[Array]) -> "ToneCurve":
+        """From the rims of one slide's patches, each of which has a dark cell in its middle."""
+        rims = []
+        for patch in patches:
+            rows, columns = np.indices(patch.shape[:2])
+            away = np.hypot(rows - rows.mean(), columns - columns.mean()) * FINE_UM
+            rims.append(patch[away > MATCH_UM][::9])
+        pixels = np.concatenate(rims)
+        # Patches from all over a slide say more about it than one piece of their area would.
+        area_mm2 = _ENOUGH_MM2 * len(patches) / _ENOUGH_CELLS
+        return cls._fitted(pixels[is_clearly_stained(pixels)], area_mm2)
+
+    @classmethod
+    def _fitted(cls, pixels: Array, area_mm2: float) -> "ToneCurve":
         own = np.quantile(DENSITY[pixels], [0.5, 0.99], axis=0) if len(pixels) else _USUAL
         own, trust = own.clip(0.02), min(area_mm2 / _ENOUGH_MM2, 1)
         gain = (_USUAL[1] / own[1]).clip(1 / _MOST_GAIN, _MOST_GAIN)

@@ -20,7 +20,7 @@ COUNTING = ("threshold", "hotspot_mm2", "score_1_up_to", "score_3_from")
 @dataclass(frozen=True, kw_only=True)
 class MitosisSettings(ImageSettings):
     threshold: float = setting(
-        0.4,
+        0.3,
         "Threshold",
         "Cells with at least this probability count as mitoses, unless you reject them.",
         limits=(0.01, 0.99),

@@ -18,6 +18,8 @@ _MOST_RECENTRING = 18
 # The two halves of a dividing cell lie beyond the matching radius of its mark.
 _CLEAR_UM = MATCH_UM + 2
 _EDGE = 8
+# How often incomplete fields are drawn from, beside complete ones.
+_INCOMPLETE = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +104,8 @@ def _nuclei(field: Field) -> tuple[Array, Array]:
 class Mixture:
     """Draws from several kinds of spot in given shares. The first kind are the mitoses.
 
-    Complete fields and others are drawn from alike, with the same share of mitoses in both.
-    Otherwise the look of a laboratory that gave only mitoses would come to mean mitosis.
+    Complete fields and others are drawn from with the same share of mitoses in both. Otherwise
+    the look of a laboratory that gave only mitoses would come to mean mitosis.
     """
 
     def __init__(
@@ -115,10 +117,11 @@ class Mixture:
         self._mitoses, positive_share = len(kinds[0][0].points), kinds[0][1]
         is_complete = np.array([field.is_complete for field in fields])
         chances = np.zeros(len(self._points))
-        for group in (among & is_complete, among & ~is_complete):
+        for group, weight in ((among & is_complete, 1), (among & ~is_complete, _INCOMPLETE)):
             positive, *others = (spots.chances(fields, group) * share for spots, share in kinds)
             negative = np.concatenate(others)
-            chances += np.r_[positive, negative * (1 - positive_share) / (negative.sum() or 1)]
+            negative *= (1 - positive_share) / (negative.sum() or 1)
+            chances += weight * np.r_[positive, negative]
         self._cumulative = np.cumsum(chances) / chances.sum()
 
     def draw(self, count: int, random: np.random.Generator) -> list[tuple[Field, Array, bool]]:

@@ -77,7 +77,10 @@ def train_on_fields(
     checkpoint: PathLike | None = None,
     on_loss: Callable[[int, float], None] | None = None,
 ) -> MitosisModel:
-    """Without `start`, from scratch. The `validation` fields serve only to calibrate the score."""
+    """Without `start`, from scratch. The `validation` fields serve only to calibrate the score.
+
+    All the fields must be normalised.
+    """
     steps = settings.steps or (FINE_TUNING_STEPS if start else FULL_STEPS)
     rate = settings.learning_rate or (_FINE_TUNING_RATE if start else _FULL_RATE)
     record = {

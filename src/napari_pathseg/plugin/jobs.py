@@ -96,5 +96,6 @@ class JobRunner(QObject):
             self._timer.stop()
             self.idle.emit()
         elif time.monotonic() - self._busy_since > _QUIET_SECONDS:
-            self._timer.setInterval(_SLOW_POLL_MS)
             self.progressed.emit(*self._progress[0])
+            # Only afterwards: a restarted timer could fire while napari's bar handles events.
+            self._timer.setInterval(_SLOW_POLL_MS)

@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"pathseg: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("pathseg: stopped. The same command goes on from here.", file=sys.stderr)
+        print("pathseg: stopped. Finished files are complete.", file=sys.stderr)
         return 130
 
 

@@ -6,7 +6,7 @@ import hashlib
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from napari_pathseg.cli.inputs import Regions
 from napari_pathseg.cli.records import EARLIER, RECORDS, Record, forget, keep, recipe
 from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
@@ -51,10 +52,8 @@ class Batch:
         self._ending = f".{options.command}.json"
         self._table_record = Record(out / RECORDS / f"{table}.json")
         self._earlier = out / EARLIER / time.strftime(f"%Y-%m-%d %H.%M.%S.{time.time_ns() % 10**9}")
-        made_from = {
-            each.path.name.removesuffix(self._ending): each.input for each in self._records()
-        }
-        known = {path: stem for stem, path in made_from.items()}
+        self.regions = Regions(options, files)
+        known = {each.input: each.path.name.removesuffix(self._ending) for each in self._records()}
         inputs = {file.resolve() for file in (*files, *other_inputs)}
         self._jobs = []
         for file, new in zip(files, _distinct_stems(files), strict=True):
@@ -78,10 +77,18 @@ class Batch:
     def _records(self) -> list[Record]:
         return list(map(Record, (self._table.parent / RECORDS).glob(f"*{self._ending}")))
 
-    def run(self, process: Process, how: Callable[[Path], dict[str, Any]]) -> int:
-        """Do what is left to do. `how` says what, besides a file itself, decides its outputs."""
+    def run(self, process: Process, shared: Mapping[str, Any], **own: Callable[[Path], Any]) -> int:
+        """Do what is left to do.
+
+        Besides a file and its region, its outputs depend on what is `shared` by all the files,
+        such as the settings, and on what each of `own` gives for it.
+        """
         make_folder(self._table.parent)
-        wanted = [(job, recipe(job.file, **how(job.file))) for job in self._jobs]
+        own["region"] = self.regions.source
+        wanted = [
+            (job, recipe(job.file, **shared, **{key: of(job.file) for key, of in own.items()}))
+            for job in self._jobs
+        ]
         left = [pair for pair in wanted if self._overwrite or not _is_done(*pair)]
         work = functools.partial(_do, process, None if self._overwrite else self._earlier)
         failed = 0

@@ -30,7 +30,11 @@ class Companions:
     """The files of an option, paired with images by name. One file serves one image by any name."""
 
     def __init__(
-        self, option: str, given: Sequence[str] | None, files: list[Path], suffixes: tuple[str, ...]
+        self,
+        option: str,
+        given: Sequence[str] | None,
+        files: Sequence[Path],
+        suffixes: tuple[str, ...],
     ) -> None:
         self._option = option
         found = files_by_name(list_files(given, suffixes, what="file")) if given else {}
@@ -57,7 +61,7 @@ class Companions:
 class Regions:
     """One box for all, or annotations for each."""
 
-    def __init__(self, options: argparse.Namespace, files: list[Path]) -> None:
+    def __init__(self, options: argparse.Namespace, files: Sequence[Path]) -> None:
         self._box = options.region
         self._files = Companions("--within", options.within, files, ANNOTATION_SUFFIXES)
 

@@ -4,14 +4,13 @@ import argparse
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
-from napari_pathseg.cli.inputs import Regions, images
+from napari_pathseg.cli.inputs import images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core import container
@@ -38,7 +37,8 @@ OUTPUTS = (SAVED_SUFFIX, CSV_EXPORT, GEOJSON_EXPORT, ".mitoses.overlay.png")
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, MitosisSettings)
     files = images(options)
-    batch, regions = Batch(files, options, OUTPUTS, "mitosis.csv"), Regions(options, files)
+    batch = Batch(files, options, OUTPUTS, "mitosis.csv")
+    regions = batch.regions
     model = MitosisModel.of(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
@@ -58,14 +58,9 @@ def run(options: argparse.Namespace) -> int:
         _write_overlay(overlay, result)
         return result.summary
 
-    def how(file: Path) -> dict[str, Any]:
-        return {
-            "settings": vars(MitosisSettings(**settings)),
-            "model": model.fingerprint,
-            "region": regions.source(file),
-        }
-
-    return batch.run(process, how)
+    return batch.run(
+        process, {"settings": vars(MitosisSettings(**settings)), "model": model.fingerprint}
+    )
 
 
 def _with_earlier_review(result: MitosisResult, saved: Path) -> MitosisResult:

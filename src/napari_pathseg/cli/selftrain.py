@@ -2,12 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
-from napari_pathseg.cli.inputs import Regions, images
+from napari_pathseg.cli.inputs import images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.errors import InputError
@@ -29,10 +28,8 @@ def run(options: argparse.Namespace) -> int:
     files = [f for f in images(options) if f.resolve() not in teachers]
     if len(scribbles) > len(files):
         raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
-    batch, regions = (
-        Batch(files, options, OUTPUTS, "areas.csv", scribbles or [options.model]),
-        Regions(options, files),
-    )
+    batch = Batch(files, options, OUTPUTS, "areas.csv", scribbles or [options.model])
+    regions = batch.regions
     trained = {}
     if scribbles:
         marked = files[: len(scribbles)]
@@ -53,15 +50,8 @@ def run(options: argparse.Namespace) -> int:
         result = trained.get(file) or model.predict(file, region=regions.of(file), **reading)
         return write_outputs(result, stem)
 
-    def how(file: Path) -> dict[str, Any]:
-        return {
-            "settings": vars(SelfTrainSettings(**settings)),
-            "model": model.fingerprint,
-            "region": regions.source(file),
-            "scribbles": scribbles,
-        }
-
-    return batch.run(process, how)
+    shared = {"settings": vars(SelfTrainSettings(**settings)), "model": model.fingerprint}
+    return batch.run(process, shared | {"scribbles": scribbles})
 
 
 def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:

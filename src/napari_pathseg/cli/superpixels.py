@@ -2,12 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
-from napari_pathseg.cli.inputs import Regions, images
+from napari_pathseg.cli.inputs import images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.palette import colour_of
@@ -21,7 +20,8 @@ OUTPUTS = (".dpc.pathseg", ".regions.tif", ".superpixels.tif", ".regions.overlay
 def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, DpcSettings)
     files = images(options)
-    batch, regions = Batch(files, options, OUTPUTS, "regions.csv"), Regions(options, files)
+    batch = Batch(files, options, OUTPUTS, "regions.csv")
+    regions = batch.regions
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
         saved, labels, superpixels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
@@ -39,7 +39,4 @@ def run(options: argparse.Namespace) -> int:
         )
         return result.regions.reset_index()
 
-    def how(file: Path) -> dict[str, Any]:
-        return {"settings": vars(DpcSettings(**settings)), "region": regions.source(file)}
-
-    return batch.run(process, how)
+    return batch.run(process, {"settings": vars(DpcSettings(**settings))})

@@ -2,13 +2,12 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_pathseg.cli.batch import Batch
-from napari_pathseg.cli.inputs import Companions, Regions, images
+from napari_pathseg.cli.inputs import Companions, images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
 from napari_pathseg.core.grid import Grid
@@ -34,10 +33,8 @@ def run(options: argparse.Namespace) -> int:
     fields = files_by_name(options.fov) if options.fov else {}
     files = images(options)
     files = [file for file in files if file not in fields.values() and not role_of(file)]
-    batch, regions = (
-        Batch(files, options, OUTPUTS, "vessels.csv", fields.values()),
-        Regions(options, files),
-    )
+    batch = Batch(files, options, OUTPUTS, "vessels.csv", fields.values())
+    regions = batch.regions
     model = VesselModel.of(options.model) if options.model else None
     masks = Companions("--fov", options.fov, files, IMAGE_SUFFIXES + ANNOTATION_SUFFIXES)
 
@@ -46,15 +43,11 @@ def run(options: argparse.Namespace) -> int:
         result = segment_vessels(file, fov=fov, model=model, region=region, **settings)
         return _write_outputs(result, stem)
 
-    def how(file: Path) -> dict[str, Any]:
-        return {
-            "settings": vars(VesselSettings(**settings)),
-            "model": VesselModel.of(model).fingerprint,
-            "region": regions.source(file),
-            "fov": masks.get(file),
-        }
-
-    return batch.run(process, how)
+    shared = {
+        "settings": vars(VesselSettings(**settings)),
+        "model": VesselModel.of(model).fingerprint,
+    }
+    return batch.run(process, shared, fov=masks.get)
 
 
 def _write_outputs(result: VesselResult, stem: Path) -> pd.DataFrame:

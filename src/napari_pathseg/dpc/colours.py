@@ -23,11 +23,10 @@ _SPAN, _LEAST_SPAN_IN_NOISE = 100, 12
 class Colours:
     """How values from 0 to 1 become units in which about 2 is a just visible difference."""
 
-    is_rgb: bool
     weights: Array
     #: The standard deviation of each plane's noise, in those units.
     noise: Array
-    #: For other than RGB, the least and the most that each channel counts as.
+    #: The least and the most that each channel counts as. ``None`` is RGB, which becomes CIELAB.
     limits: Array | None = None
 
     @classmethod
@@ -35,7 +34,7 @@ class Colours:
         """RGB becomes CIELAB. Other channels are stretched, unless they are only noise."""
         blocks = np.concatenate([_blocks(each, inside) for each in pictures])
         if is_rgb:
-            return cls(True, _LAB_WEIGHTS, _noise(_lab(blocks), blocks) * _LAB_WEIGHTS)
+            return cls(_LAB_WEIGHTS, _noise(_lab(blocks), blocks) * _LAB_WEIGHTS)
         noise = _noise(blocks, blocks)
         places = np.flatnonzero(inside)
         places = places[:: len(places) // _SAMPLES + 1]
@@ -46,7 +45,7 @@ class Colours:
         spans = spans.clip(max(spans.max() / 100, 1e-4))
         weights = _SPAN / spans / len(spans) ** 0.25
         limits = np.array([low - spans, high + spans], np.float32)
-        return cls(False, weights.astype(np.float32), noise * weights, limits)
+        return cls(weights.astype(np.float32), noise * weights, limits)
 
     def planes(self, picture: Array) -> Array:
         """Channels x rows x columns. The noisier one is, the wider its pixels are blended.
@@ -64,7 +63,7 @@ class Colours:
         return np.asarray(planes)
 
     def brightness(self, picture: Array) -> Array:
-        weights = np.full(3, _SPAN / 3, np.float32) if self.is_rgb else self.weights
+        weights = np.full(3, _SPAN / 3, np.float32) if self.limits is None else self.weights
         return np.asarray(picture.reshape(-1, len(weights)) @ weights).reshape(picture.shape[:2])
 
 

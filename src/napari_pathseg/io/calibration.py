@@ -26,13 +26,15 @@ def plausible(pixel_size_um: float | None) -> float | None:
 
 def from_resolution(per_unit: tuple[float, float], unit: str) -> float | None:
     """The pixel size that a generic resolution tag gives, unless it is a print resolution."""
-    size = _inverted(per_unit, unit)
-    return size if size and size <= _COARSEST_TAG_UM else None
+    return _unless_for_print(_inverted(per_unit, unit))
 
 
 def from_pixel_sides(width_um: float, height_um: float) -> float | None:
     """As `from_resolution`, for a reader that has already inverted the tags."""
-    size = plausible(_mean_side(width_um, height_um))
+    return _unless_for_print(plausible(_mean_side(width_um, height_um)))
+
+
+def _unless_for_print(size: float | None) -> float | None:
     return size if size and size <= _COARSEST_TAG_UM else None
 
 

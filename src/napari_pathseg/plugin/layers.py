@@ -52,6 +52,13 @@ def add_data(viewer: Any, data: Any, keywords: dict[str, Any], kind: str) -> Any
     return getattr(viewer, f"add_{kind}")(data, **keywords)
 
 
+def update(layer: Any, spec: LayerSpec, placement: Placement, work: Any) -> None:
+    """Give a result's layer the data of `spec`, which may lie on another grid."""
+    layer.data = spec.data
+    place(layer, placement.on(spec.grid))
+    links.link(layer, work, spec.role, spec.grid)
+
+
 def place(layer: Any, placement: Placement) -> None:
     """Give a layer a whole transform, touching only what differs: each change redraws it."""
     current = _keywords(Placement.of(layer))

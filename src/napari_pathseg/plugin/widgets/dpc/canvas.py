@@ -25,9 +25,7 @@ def show(viewer: Any, work: Work, outputs: Sequence[LayerSpec]) -> None:
                 if spec.role == "means" and (regions := work.layers(viewer, "regions")):
                     viewer.layers.move(*map(viewer.layers.index, (layer, regions[0])))
             else:
-                layer.data = spec.data
-                layers.place(layer, placement.on(spec.grid))
-                links.link(layer, work, spec.role, spec.grid)
+                layers.update(layer, spec, placement, work)
                 if "features" in spec.style:
                     layer.features = spec.style["features"]
             # The next choice of centres would wipe out any edit. A duplicate can be edited.

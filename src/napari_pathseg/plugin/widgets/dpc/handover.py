@@ -10,8 +10,6 @@ from napari_pathseg.plugin.widgets.selftrain import work as selftrain
 from napari_pathseg.plugin.widgets.selftrain.specs import strokes_spec
 from napari_pathseg.selftrain.classes import LabelClass
 
-_READING = ("channel_axis", "pixel_size_um", "resolution_um", "downsample")
-
 
 def hand_over(
     viewer: Any, work: Work, labels: Sequence[int], confirm: Callable[[str], bool]
@@ -34,7 +32,7 @@ def hand_over(
         links.unlink(layer, training)
         layer.visible = False
     training.classes, training.base = tuple(map(LabelClass.default, labels)), None
-    training.options |= {k: v for k, v in result.settings.changed().items() if k in _READING}
+    training.options |= result.settings.of_image().changed()
     training.assign(viewer, "region", work.layers(viewer, "region"))
 
     spec = strokes_spec(image.name, result.grid, result.source.shape[:-2], training.classes)

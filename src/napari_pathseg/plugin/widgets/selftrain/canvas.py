@@ -132,9 +132,7 @@ class Canvas:
             if marks and min(marks) > stack.index(work.layer(self._viewer, "image")):
                 stack.move(stack.index(layer), min(marks))
         else:
-            layer.data = spec.data
-            layers.place(layer, self._placement(work).on(spec.grid))
-            links.link(layer, work, spec.role, spec.grid)
+            layers.update(layer, spec, self._placement(work), work)
         # The next update would wipe out any edit. A duplicate of the layer can be edited.
         layer.editable = False
         return layer

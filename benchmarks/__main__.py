@@ -12,6 +12,7 @@ from benchmarks import (
     mitosis_speed,
     reading,
     selftrain,
+    slides,
     vessel_training,
     vessels,
 )
@@ -34,6 +35,8 @@ SECTIONS = {
     "vessels-robustness": vessels.robustness,
     "vessels-speed": vessels.speed,
     "vessels-training": vessel_training.ablations,
+    "slides-growth": slides.growth,
+    "slides-tiled": slides.tiled_beside_whole,
     "reading-speed": reading.speed,
     "evaluator-observers": evaluator.second_observers,
     "evaluator-speed": evaluator.speed,

@@ -1,6 +1,7 @@
 from .core.errors import Cancelled, InputError
 from .core.image import Image
 from .core.progress import Monitor, watching
+from .core.tissue import TissueMask
 from .dpc.graph import DensityPeaks
 from .dpc.peaks import density_peaks
 from .dpc.result import DpcResult
@@ -9,6 +10,7 @@ from .io.annotations import Annotations, read_annotations
 from .io.files import read_image
 from .io.inputs import as_image
 from .io.masks import read_mask
+from .io.tissue import find_tissue
 from .loading import load
 from .metrics.clusters import evaluate_clusters
 from .metrics.detections import evaluate_detections
@@ -54,6 +56,7 @@ __all__ = [
     "SelfTrainResult",
     "SelfTrainResults",
     "SelfTrainer",
+    "TissueMask",
     "VesselMeasurements",
     "VesselModel",
     "VesselResult",
@@ -68,6 +71,7 @@ __all__ = [
     "evaluate_folders",
     "evaluate_instances",
     "evaluate_segmentation",
+    "find_tissue",
     "load",
     "measure_vessels",
     "noise_variance",

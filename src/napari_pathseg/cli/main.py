@@ -74,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_settings(mitosis, MitosisSettings)
 
     vessels = command("vessels", "Find and measure the vessels in fundus photographs.")
-    _add_batch(vessels)
+    _add_batch(vessels, on_slides=False)
     _add_weights(vessels, "Weights to use in place of the bundled ones.")
     vessels.add_argument(
         "--fov", nargs="+", metavar="PATH", help="Fields of view, paired by name. Default: found."
@@ -147,7 +147,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
 
 
-def _add_batch(parser: argparse.ArgumentParser) -> None:
+def _add_batch(parser: argparse.ArgumentParser, *, on_slides: bool = True) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="Image files, folders or globs.")
     _add_output(parser)
     part = parser.add_mutually_exclusive_group()
@@ -161,6 +161,10 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     part.add_argument(
         "--within", nargs="+", metavar="PATH", help="Annotations to stay in, paired by name."
     )
+    if on_slides:
+        parser.add_argument(
+            "--keep-glass", action="store_true", help="Do not skip a slide's glass."
+        )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 
 

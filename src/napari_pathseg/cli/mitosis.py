@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     settings = given_settings(options, MitosisSettings)
     files = images(options)
     batch = Batch(files, options, OUTPUTS, "mitosis.csv")
-    regions = batch.regions
+    regions, tissue = batch.regions, not options.keep_glass
     model = MitosisModel.of(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
@@ -50,7 +50,9 @@ def run(options: argparse.Namespace) -> int:
                 f"It records {own:g} µm per pixel, not {given:g}. Run it without --pixel-size-um "
                 "or, to override its own, by itself."
             )
-        result = detect_mitoses(image, model=model, region=regions.of(file), **settings)
+        result = detect_mitoses(
+            image, model=model, region=regions.of(file), tissue=tissue, **settings
+        )
         result = _with_earlier_review(result, saved)
         result.save(saved)
         result.export(table)
@@ -58,9 +60,8 @@ def run(options: argparse.Namespace) -> int:
         _write_overlay(overlay, result)
         return result.summary
 
-    return batch.run(
-        process, {"settings": vars(MitosisSettings(**settings)), "model": model.fingerprint}
-    )
+    shared = {"settings": vars(MitosisSettings(**settings)), "model": model.fingerprint}
+    return batch.run(process, shared | {"tissue": tissue})
 
 
 def _with_earlier_review(result: MitosisResult, saved: Path) -> MitosisResult:

@@ -9,6 +9,7 @@ from napari_pathseg.cli.batch import Batch
 from napari_pathseg.cli.inputs import images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
+from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.io.label_tiff import write_labels
@@ -29,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     if len(scribbles) > len(files):
         raise InputError(f"There are {len(scribbles)} scribble files for {len(files)} images.")
     batch = Batch(files, options, OUTPUTS, "areas.csv", scribbles or [options.model])
-    regions = batch.regions
+    regions, tissue = batch.regions, not options.keep_glass
     trained = {}
     if scribbles:
         marked = files[: len(scribbles)]
@@ -37,7 +38,12 @@ def run(options: argparse.Namespace) -> int:
             raise InputError("--within takes one marked image. Train first, and then use --model.")
         region = regions.of(marked[0])
         results = self_train(
-            marked, scribbles, class_names=options.class_names, region=region, **settings
+            marked,
+            scribbles,
+            class_names=options.class_names,
+            region=region,
+            tissue=tissue,
+            **settings,
         )
         model = results.model
         trained = {file.absolute(): each for file, each in zip(marked, results, strict=True)}
@@ -47,21 +53,24 @@ def run(options: argparse.Namespace) -> int:
         model, _ = load_selftrain_model(options.model)
 
     def process(file: Path, stem: Path) -> pd.DataFrame:
-        result = trained.get(file) or model.predict(file, region=regions.of(file), **reading)
+        result = trained.get(file) or model.predict(
+            file, region=regions.of(file), tissue=tissue, **reading
+        )
         return write_outputs(result, stem)
 
     shared = {"settings": vars(SelfTrainSettings(**settings)), "model": model.fingerprint}
-    return batch.run(process, shared | {"scribbles": scribbles})
+    return batch.run(process, shared | {"scribbles": scribbles, "tissue": tissue})
 
 
 def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:
     """Write the saved file, the labels and the overlay, and return the areas."""
     saved, labels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
     result.save(saved)
-    if result.source.is_slide:
-        # Read back what was just computed, or each output would segment the slide again.
+    if result.posterior.is_costly and cluster.active_client():
+        # The workers keep no tiles, so each output would segment the slide again.
         result = load(saved)
-    write_labels(labels, result.labels, result.source.pixel_size_um)
+    full = result.labels_on(result.full_grid) if result.source.is_slide else result.labels
+    write_labels(labels, full, result.source.pixel_size_um)
     if image := result.source.image:
         colours = {each.value: each.colour for each in result.model.classes}
         write_preview(

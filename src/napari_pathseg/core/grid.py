@@ -55,6 +55,14 @@ class Grid:
         """Full-resolution coordinates of N x 2 sample indices."""
         return np.asarray(indices * self.step + self.origin)
 
+    def coordinates(self) -> tuple[Array, Array]:
+        """The rows and the columns of all the samples, shaped to broadcast."""
+        rows, columns = (
+            start + self.step * np.arange(length)
+            for start, length in zip(self.origin, self.shape, strict=True)
+        )
+        return rows[:, np.newaxis], columns
+
     def to_indices(self, pixels: Array) -> Array:
         """Fractional sample indices of N x 2 full-resolution coordinates."""
         return np.asarray((pixels - self.origin) / self.step)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 from napari_pathseg.core.errors import Cancelled
 
@@ -14,6 +15,8 @@ class Monitor:
     """Receives a run's progress as ``on_progress(step, fraction)``, and can cancel it."""
 
     on_progress: Callable[[str, float], None] = lambda step, fraction: None
+    #: Receives what a run on a slide has so far, each time that a tile is finished.
+    on_partial: Callable[[Any], None] = lambda partial: None
     _cancelled: threading.Event = field(default_factory=threading.Event, init=False, repr=False)
 
     def cancel(self) -> None:
@@ -44,3 +47,9 @@ def report(step: str, fraction: float) -> None:
         if monitor.cancelled:
             raise Cancelled
         monitor.on_progress(step, fraction)
+
+
+def publish(partial: Any) -> None:
+    """Offer what there is of the result, for a viewer to show."""
+    if monitor := _monitor.get():
+        monitor.on_partial(partial)

@@ -1,5 +1,6 @@
 """The part of an image to stay in."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ import numpy as np
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement, layer_kind
-from napari_pathseg.core.shapes import layer_outlines, polygon, repaired
+from napari_pathseg.core.shapes import layer_outlines, pixels_inside, polygon, repaired
+from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.core.types import Array, Window
 
 _FORMS = (
     "Give a box as (top, left, bottom, right) or as two slices, polygons as N x 2 arrays of "
     "(row, column), Shapely geometries, annotations, or a Shapes layer."
 )
+# In samples: what interpolating at a region's edge needs from outside it.
+MARGIN = 2
 
 
 class Picture(Protocol):
@@ -31,7 +35,7 @@ class Picture(Protocol):
 
 @dataclass(frozen=True)
 class Region:
-    """A box of whole pixels, and optionally an outline inside it."""
+    """A box of whole pixels and, optionally, an outline and the tissue inside it."""
 
     top: int
     left: int
@@ -39,6 +43,13 @@ class Region:
     right: int
     #: A Shapely geometry in (row, column) coordinates, as well-known text.
     outline: str | None = None
+    tissue: TissueMask | None = None
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Region":
+        if tissue := tree.get("tissue"):
+            tree = tree | {"tissue": TissueMask(tissue["mask"], Grid(**tissue["grid"]))}
+        return cls(**tree)
 
     @classmethod
     def of(cls, region: Any, image: Picture) -> "Region":
@@ -65,19 +76,45 @@ class Region:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     @property
+    def is_box(self) -> bool:
+        return not (self.outline or self.tissue)
+
+    @functools.cached_property
     def geometry(self) -> Any:
-        """As a Shapely geometry."""
+        """The box and the outline, as a Shapely geometry."""
         import shapely
 
         box = shapely.box(*np.array([self.top, self.left, self.bottom, self.right]) - 0.5)
         return shapely.from_wkt(self.outline) & box if self.outline else box
 
-    def touches(self, grid: Grid) -> bool:
-        """Whether any of it lies under `grid`."""
+    def narrowed(self, other: "Region") -> "Region":
+        """The part that is also in the box and the outline of `other`."""
+        shared = self.geometry & other.geometry
+        if not shared.area:
+            raise InputError("The part to work on lies outside the region. Move one of them.")
+        outline = shared.wkt if self.outline or other.outline else None
+        first = max(self.top, other.top), max(self.left, other.left)
+        last = min(self.bottom, other.bottom), min(self.right, other.right)
+        return Region(*first, *last, outline, self.tissue)
+
+    def extent(self, grid: Grid) -> Window | None:
+        """The window of `grid` that holds all of it, with a margin. ``None`` if it is not near."""
         import shapely
 
-        corners = grid.to_pixels(np.array([(0, 0), grid.shape]) - 0.5)
-        return bool(self.geometry.intersects(shapely.box(*corners.flat)))
+        frame = grid.to_pixels(np.array([(-MARGIN, -MARGIN), np.add(grid.shape, MARGIN - 1)]))
+        part = self.geometry & shapely.box(*frame.flat)
+        corners = None if part.is_empty else np.reshape(part.bounds, (2, 2))
+        if self.tissue and corners is not None:
+            corners = self.tissue.narrowed(corners)
+        if corners is None:
+            return None
+        first, last = grid.to_indices(corners)
+        top, left = np.maximum(np.floor(first) - MARGIN, 0).astype(int).tolist()
+        bottom, right = np.minimum(np.ceil(last) + MARGIN + 1, grid.shape).astype(int).tolist()
+        return (slice(top, bottom), slice(left, right)) if top < bottom and left < right else None
+
+    def touches(self, grid: Grid) -> bool:
+        return self.extent(grid) is not None
 
     def polygons(self) -> list[Array]:
         """Outlines, N x 2, whose union is the region."""
@@ -91,22 +128,34 @@ class Region:
 
     def contains(self, rows: Array, columns: Array) -> Array:
         """Whether each full-resolution coordinate is inside. The two arguments broadcast."""
-        inside = ((rows >= self.top - 0.5) & (rows <= self.bottom - 0.5)) & (
-            (columns >= self.left - 0.5) & (columns <= self.right - 0.5)
-        )
+        inside = self._in_box_and_tissue(rows, columns)
         if self.outline:
             import shapely
 
             inside &= shapely.intersects_xy(shapely.from_wkt(self.outline), rows, columns)
-        return np.asarray(inside)
+        return inside
 
     def mask(self, grid: Grid) -> Array:
         """Which samples of `grid` are inside."""
-        rows, columns = (
-            start + grid.step * np.arange(length)
-            for start, length in zip(grid.origin, grid.shape, strict=True)
+        inside = self._in_box_and_tissue(*grid.coordinates())
+        if self.outline:
+            import shapely
+
+            inside &= pixels_inside(
+                shapely.transform(self._with_edge, grid.to_indices), grid.window
+            )
+        return inside
+
+    @functools.cached_property
+    def _with_edge(self) -> Any:
+        """A pixel on the outline counts as inside."""
+        return self.geometry.buffer(1e-6, join_style="mitre")
+
+    def _in_box_and_tissue(self, rows: Array, columns: Array) -> Array:
+        inside = ((rows >= self.top - 0.5) & (rows <= self.bottom - 0.5)) & (
+            (columns >= self.left - 0.5) & (columns <= self.right - 0.5)
         )
-        return self.contains(rows[:, np.newaxis], columns)
+        return np.asarray(inside & self.tissue.contains(rows, columns) if self.tissue else inside)
 
 
 def _parse(region: Any, image: Picture) -> tuple[int, int, int, int, str | None]:

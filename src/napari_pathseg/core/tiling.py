@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import os
 import uuid
@@ -22,7 +23,7 @@ from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 ONE_PIECE = 4096 * 4096
 TILE = 2048
 # Each tile in flight costs memory, so a many-core machine does not get one per core.
-_MOST_TILES_AT_ONCE = 4
+_MOST_TILES_AT_ONCE, _LONG_BATCH = 4, 6
 
 _Value = TypeVar("_Value")
 
@@ -52,6 +53,20 @@ def with_halo(
     return tuple(outer), tuple(inner)
 
 
+def side_over(source_step: float, step: float) -> int:
+    """The side of a tile that is sampled from a finer array, and needs one tile of that."""
+    return max(int(TILE * min(source_step / step, 1)), 16)
+
+
+def shifted(inner: Window, outer: Window) -> Window:
+    """A window of a window, as one of the whole."""
+    rows, columns = (
+        slice(side.start + first.start, side.stop + first.start)
+        for side, first in zip(inner, outer, strict=True)
+    )
+    return rows, columns
+
+
 def one_blas_thread() -> AbstractContextManager[Any]:
     """Within this block, matrix products stay on the thread that asks for them."""
     limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
@@ -77,19 +92,34 @@ def run_all(
     if is_costly and (client := cluster.active_client()):
         yield from cluster.spread(client, function, items, step)
         return
-    from dask.base import compute
-    from dask.delayed import delayed
-
     at_once = min(os.cpu_count() or 1, _MOST_TILES_AT_ONCE)
-    for done in range(0, len(items), at_once):
-        report(step, done / len(items))
-        tasks = [
-            delayed(functools.partial(function, item))() for item in items[done : done + at_once]
-        ]
-        # The tiles already fill the cores; threads inside each would only compete.
-        with one_blas_thread():
-            results = compute(*tasks, scheduler="threads")
-        yield from results
+    done, count = 0, at_once
+    while done < len(items):
+        batch = items[done : done + count]
+        yield from _on_threads(function, batch, at_once, step, np.array([done, 1]) / len(items))
+        # The first few come at once. In longer batches, less time goes on waiting for the last.
+        done, count = done + count, min(2 * count, at_once * (_LONG_BATCH if is_costly else 2))
+
+
+def _on_threads(
+    function: Callable[[Any], _Value], items: Sequence[Any], threads: int, step: str, shares: Array
+) -> Sequence[_Value]:
+    """`shares` are the progress so far, and that of one item."""
+    import dask.threaded
+
+    finished = itertools.count()
+
+    def on_task(*_: Any) -> None:
+        report(step, float(shares[0] + next(finished) * shares[1]))
+
+    on_task()
+    tasks = {f"tile-{at:04}": (functools.partial(function, item),) for at, item in enumerate(items)}
+    # The tiles already fill the cores; threads inside each would only compete.
+    with one_blas_thread():
+        values: Sequence[_Value] = dask.threaded.get(
+            tasks, list(tasks), num_workers=threads, callbacks=[(None, None, None, on_task, None)]
+        )
+    return values
 
 
 def _window_of(array: AnyArray, plane: Plane, window: Window) -> Array:
@@ -110,10 +140,14 @@ class Tiled:
     step: str = "Working"
     #: Whether a tile is worth sending to a cluster.
     is_costly: bool = False
+    #: Whether a window may hold anything but zeros. Those that do not are never computed.
+    is_wanted: Callable[[Window], bool] | None = None
 
     @classmethod
     def of(cls, array: AnyArray, depth: int = 0) -> "Tiled":
         """Wrap an existing array, whose last `depth` axes follow the rows and columns."""
+        if isinstance(array, Tiled):
+            return array
         *stack, rows, columns = array.shape[: array.ndim - depth]
         return cls(
             functools.partial(_window_of, array),
@@ -136,21 +170,35 @@ class Tiled:
     def is_large(self) -> bool:
         return math.prod((*self.stack, *self.size)) > ONE_PIECE
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether even one plane is too large to show without a pyramid."""
+        return math.prod(self.size) > ONE_PIECE
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Tiled":
+        """With each tile changed, pixel by pixel. The type and the depth may change too."""
+        like = change(np.zeros((1, 1, *self.depth), self.dtype))
+        return dataclasses.replace(
+            self, read=lambda *at: change(self.read(*at)), dtype=like.dtype, depth=like.shape[2:]
+        )
+
     def plane(self, plane: Plane) -> "Tiled":
         return dataclasses.replace(self, read=lambda _, window: self.read(plane, window), stack=())
 
-    def tiles(self) -> Iterator[tuple[Plane, Window, Array]]:
-        """Compute the tiles in turn, never holding more than a few."""
-        places = [
-            (plane, window)
-            for plane in np.ndindex(self.stack)
-            for window in windows(self.size, self.side)
-        ]
+    def tiles(self, first: Any = None) -> Iterator[tuple[Plane, Window, Array]]:
+        """Compute the tiles in turn, never holding many. Those near the point `first` lead."""
+        order = windows(self.size, self.side)
+        if first is not None:
+            order.sort(key=lambda at: math.dist([(s.start + s.stop) / 2 for s in at], first))
+        is_wanted = [self.is_wanted is None or self.is_wanted(window) for window in order]
+        wanted = itertools.product(np.ndindex(self.stack), itertools.compress(order, is_wanted))
         found = run_all(
-            lambda place: self.read(*place), places, self.step, is_costly=self.is_costly
+            lambda place: self.read(*place), list(wanted), self.step, is_costly=self.is_costly
         )
-        for (plane, window), values in zip(places, found, strict=True):
-            yield plane, window, values
+        for plane in np.ndindex(self.stack):
+            for window, is_own in zip(order, is_wanted, strict=True):
+                shape = (*(side.stop - side.start for side in window), *self.depth)
+                yield plane, window, next(found) if is_own else np.zeros(shape, self.dtype)
 
     def compute(self) -> Array:
         """The whole array, in memory."""

@@ -18,6 +18,9 @@ from napari_pathseg.core.settings import ImageSettings
 from napari_pathseg.core.types import Array, Plane, Window
 
 _MOST_ENLARGEMENT = 8
+# Tissues can be told apart at this many µm a pixel. Without a pixel size, a 40x scan is assumed.
+_SLIDE_UM, _ASSUMED_UM = 2.0, 0.25
+_PATCHES, _PATCH = 24, 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,28 @@ class View:
 
     def sample(self) -> Array:
         """Values from all over the image, as N x channels."""
-        return self._scaled(self.image.sample)
+        if not self.region.tissue:
+            return self._scaled(self.image.sample)
+        picture, inside = self.patches()
+        return np.asarray(picture[inside])
+
+    def patches(self) -> tuple[Array, Array]:
+        """Squares from all over a large region, as one picture, and which pixels are in it."""
+        side = min(_PATCH, *self.grid.shape)
+        extent = self.region.extent(self.grid) or self.grid.window
+        lattice = self.grid.crop(extent).every(max(s.stop - s.start for s in extent) // 1024 + 1)
+        cells = np.argwhere(self.region.mask(lattice))
+        cells = cells if len(cells) else np.array([lattice.shape]) // 2
+        random = np.random.default_rng(0)
+        centres = self.grid.to_indices(lattice.to_pixels(random.choice(cells, _PATCHES)))
+        corners = np.rint(centres - side // 2).clip(0, np.subtract(self.grid.shape, side))
+        planes, pictures, inside = list(np.ndindex(self.image.stack)), [], []
+        for number, (top, left) in enumerate(corners.astype(int).tolist()):
+            window = slice(top, top + side), slice(left, left + side)
+            pictures.append(self.read(planes[number * len(planes) // _PATCHES], window))
+            inside.append(self.region.mask(self.grid.crop(window)))
+        found = np.concatenate(inside)
+        return np.concatenate(pictures), found | ~found.any()
 
     def read(self, plane: Plane, window: Window) -> Array:
         """A window of the working grid, as float32 rows x columns x channels."""
@@ -93,6 +117,13 @@ class View:
 
     def _scaled(self, values: Array) -> Array:
         return self.intensity.scaled(values[..., self.channels] if self.channels else values)
+
+
+def slide_step(image: Image, region: Region) -> float:
+    """The usual step for a large image: halved until it is one piece, but not past 2 µm a pixel."""
+    coarsest = _SLIDE_UM * (1 + SAME_SIZE) / (image.pixel_size_um or _ASSUMED_UM)
+    fitting = Grid.fitting(region.window, tiling.ONE_PIECE).step
+    return float(min(fitting, 2 ** max(math.floor(math.log2(coarsest)), 0)))
 
 
 def working_step(

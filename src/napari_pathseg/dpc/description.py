@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import sparse
 
+from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import Array
 from napari_pathseg.core.view import View
 from napari_pathseg.dpc import pieces
-from napari_pathseg.dpc.cutting import Cut, cuts, numbered
+from napari_pathseg.dpc.cutting import Cut, cut_up
 from napari_pathseg.dpc.mosaic import Mosaic, least_in_each
 from napari_pathseg.dpc.settings import DpcSettings
 
@@ -22,16 +23,17 @@ _THIN, _OPPOSITE = 0.3, -0.8
 
 
 def describe(view: View, settings: DpcSettings) -> Mosaic:
-    planes, tables, first = [], [], 0
-    for cut in cuts(view, settings):
-        table = _measured(cut)
+    jigsaw, tables = cut_up(view, settings, _measured)
+    report("Comparing superpixels", 0)
+    first = 0
+    for table in tables:
         table["edges"] += first
-        planes.append(cut.labels)
-        tables.append(table)
         first += len(table["areas"])
     found = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     colours, steps, widths = (found.pop(name) for name in ("colours", "steps", "widths"))
-    areas, edges = found["areas"], found["edges"]
+    seams = np.vstack(jigsaw.seams) - 1
+    edges = found["edges"] = np.vstack([found["edges"], seams, seams[:, ::-1]])
+    areas = found["areas"]
 
     texture = _TEXTURE * settings.texture_weight * np.log(steps + _FAINTEST_TEXTURE)
     features = _smoothed(_spread_out(colours, texture, areas, edges), areas, edges)
@@ -43,7 +45,7 @@ def describe(view: View, settings: DpcSettings) -> Mosaic:
         view.intensity.high - view.intensity.low
     )
     return Mosaic(
-        labels=numbered(planes, view.image.stack),
+        labels=jigsaw.labels,
         features=features,
         is_sliver=(widths < _THIN * np.sqrt(areas.mean())) & _blends(colours, edges),
         **found,
@@ -56,10 +58,16 @@ def _measured(cut: Cut) -> dict[str, Array]:
     stored = pieces.sums(np.moveaxis(cut.picture, -1, 0), cut.labels, count)[1:]
     second = pieces.second_sums(cut.colours.brightness(cut.picture), cut.labels, count)[1:]
     areas, inner = totals[:, :1], second[:, 4]
+    centroids, (top, left) = totals[:, 1:3] / areas, cut.corner
+    row, column = centroids.T
+    # What moving the origin from the tile's corner to the image's adds to the moments.
+    moved = np.c_[
+        top * (2 * row + top), top * column + left * (row + top), left * (2 * column + left)
+    ]
     return {
         "areas": areas[:, 0],
-        "centroids": totals[:, 1:3] / areas,
-        "moments": second[:, :3] / areas,
+        "centroids": centroids + cut.corner,
+        "moments": second[:, :3] / areas + moved,
         "colours": totals[:, 3:] / areas,
         "means": stored[:, 3:] / areas,
         "steps": (second[:, 3] / inner.clip(1)) ** 2,

@@ -1,6 +1,8 @@
 """An image cut into superpixels, with all that clustering needs to know of them."""
 
 import bisect
+import dataclasses
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,15 +10,19 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from napari_pathseg.core.types import Array, Plane
+from napari_pathseg.core import tiling
+from napari_pathseg.core.pyramid import Pyramid
+from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.types import AnyArray, Array, Plane
+from napari_pathseg.dpc.enlarging import as_tiled
 
 
 @dataclass(frozen=True, eq=False)
 class Mosaic:
     """Row i of each table is superpixel i + 1. Lengths are in working pixels."""
 
-    #: The superpixel of each working pixel, or 0 outside the region.
-    labels: Array
+    #: The superpixel of each working pixel, or 0 outside the region. A slide's are on disk.
+    labels: AnyArray | Pyramid
     areas: Array
     #: The means of row and column, and of row², row × column and column².
     centroids: Array
@@ -30,15 +36,31 @@ class Mosaic:
     #: N x 2 rows of superpixels that touch. Each pair comes both ways.
     edges: Array
 
+    @functools.cached_property
+    def tiled(self) -> Tiled:
+        return as_tiled(self.labels)
+
+    @functools.cached_property
+    def levels(self) -> list[Tiled]:
+        """`labels` as a pyramid. Where a plane is small enough to show, it has one level."""
+        if not self.tiled.is_wide:
+            return [self.tiled]
+        if isinstance(self.labels, Pyramid):
+            return self.labels.levels
+        return Pyramid(dataclasses.replace(self.tiled, side=tiling.TILE)).filled().levels
+
     @property
     def count_a_plane(self) -> int:
-        return len(self.areas) // math.prod(self.labels.shape[:-2])
+        return len(self.areas) // math.prod(self.tiled.stack)
 
     def plane_of(self, row: int) -> Plane:
         """The numbers run on from plane to plane."""
-        stack = self.labels.shape[:-2]
-        planes = list(np.ndindex(stack))
-        return planes[bisect.bisect_right(planes, row, key=lambda at: self.labels[at].max())]
+        planes = list(np.ndindex(self.tiled.stack))
+
+        def last(plane: Plane) -> int:
+            return max(int(tile.max()) for _, _, tile in self.tiled.plane(plane).tiles())
+
+        return planes[bisect.bisect_right(planes, row, hi=len(planes) - 1, key=last)]
 
     def parts(self, clusters: Array) -> Array:
         """For each superpixel, the number of the connected part of its cluster."""

@@ -14,9 +14,9 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tiling import Tiled
-from napari_pathseg.core.types import AnyArray, Array, PathLike, Plane
+from napari_pathseg.core.types import AnyArray, Array, PathLike
 from napari_pathseg.dpc.counting import count_for_image
-from napari_pathseg.dpc.enlarging import full_size, nearest
+from napari_pathseg.dpc.enlarging import full_size, sampled
 from napari_pathseg.dpc.graph import DensityPeaks
 from napari_pathseg.dpc.mosaic import Mosaic
 from napari_pathseg.dpc.settings import DPC_KIND, MOST_CLUSTERS, DpcSettings
@@ -33,8 +33,8 @@ _MOST_SCRIBBLED = 12
 class DpcResult:
     """One image's superpixels and regions. Each output is computed when it is first asked for.
 
-    Outputs have the image's full size and are 0 outside the region. They are NumPy arrays, or
-    Dask arrays for a slide.
+    Outputs have the image's full size and are 0 outside the region and on skipped glass. They are
+    NumPy arrays, or Dask arrays for a slide.
     """
 
     source: Source
@@ -69,6 +69,11 @@ class DpcResult:
         """The cluster of each pixel, from 1."""
         return self._output(self.label_lookup)
 
+    @property
+    def levels(self) -> list[AnyArray]:
+        """`labels` as a pyramid, finest first."""
+        return self.source.levels(self.labels_on)
+
     @functools.cached_property
     def means(self) -> AnyArray:
         """The denoised picture: each connected part of a region in its mean colour."""
@@ -102,8 +107,11 @@ class DpcResult:
         means = means if np.dtype(self.dtype).kind == "f" else np.rint(means)
         return np.asarray(means if means.shape[1] > 1 else means[:, 0], self.dtype)
 
-    def superpixels_on(self, grid: Grid, plane: Plane) -> Array:
-        return nearest(self.mosaic.labels[plane], self.grid, grid)
+    def superpixels_on(self, grid: Grid) -> Tiled:
+        return sampled(self.mosaic.labels, self.grid, self.region, grid)
+
+    def labels_on(self, grid: Grid) -> Tiled:
+        return self.superpixels_on(grid).mapped(self.label_lookup.take)
 
     def with_clusters(self, n_clusters: int | None) -> "DpcResult":
         """The same superpixels in another number of clusters. ``None`` chooses it.
@@ -156,7 +164,7 @@ class DpcResult:
         """
         tree = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         tree["source"] = self.source.to_tree(Path(path).expanduser())
-        tree["mosaic"] = vars(self.mosaic) | {"labels": Tiled.of(self.mosaic.labels)}
+        tree["mosaic"] = dataclasses.replace(self.mosaic, labels=self.mosaic.tiled)
         container.write(path, DPC_KIND, tree)
 
     def _output(self, lookup: Array) -> AnyArray:
@@ -165,6 +173,6 @@ class DpcResult:
 
 def result_from_tree(tree: dict[str, Any], file: Path) -> DpcResult:
     tree["source"] = Source.from_tree(tree["source"], file)
-    tree["mosaic"] = Mosaic(**{name: np.asarray(each) for name, each in tree["mosaic"].items()})
-    kinds = {"settings": DpcSettings, "region": Region, "grid": Grid, "peaks": DensityPeaks}
+    tree["region"] = Region.from_tree(tree["region"])
+    kinds = {"settings": DpcSettings, "mosaic": Mosaic, "grid": Grid, "peaks": DensityPeaks}
     return DpcResult(**tree | {name: kind(**tree[name]) for name, kind in kinds.items()})

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import AnyArray, Array
-from napari_pathseg.dpc.cutting import cuts, numbered, open_view
+from napari_pathseg.dpc.cutting import cut_up, open_view
 from napari_pathseg.dpc.description import describe
 from napari_pathseg.dpc.enlarging import full_size
 from napari_pathseg.dpc.neighbours import Cloud
@@ -23,7 +23,7 @@ _MOST_POINTS, _COARSER = 4000, 1.4
 
 
 @keywords_from(SuperpixelSettings)
-def superpixels(image: Any, *, region: Any = None, **options: Any) -> AnyArray:
+def superpixels(image: Any, *, region: Any = None, tissue: Any = True, **options: Any) -> AnyArray:
     """Cut an image into small connected pieces that follow its edges, even through noise.
 
     Parameters
@@ -33,6 +33,8 @@ def superpixels(image: Any, *, region: Any = None, **options: Any) -> AnyArray:
         by plane, and the numbers run on.
     region
         A box or shapes to stay in.
+    tissue
+        On a slide, glass is skipped. ``False`` turns that off, and a mask says where the tissue is.
 
     Returns
     -------
@@ -46,22 +48,24 @@ def superpixels(image: Any, *, region: Any = None, **options: Any) -> AnyArray:
     500
     """
     settings = SuperpixelSettings.from_keywords(options)
-    view = open_view(image, region, settings)
-    labels = numbered([cut.labels for cut in cuts(view, settings)], view.image.stack)
-    return full_size(labels, view.grid, view.region, Source.of(view.image))
+    view = open_view(image, region, tissue, settings)
+    jigsaw, _ = cut_up(view, settings, lambda cut: None)
+    return full_size(jigsaw.labels, view.grid, view.region, Source.of(view.image), None)
 
 
 @keywords_from(DpcSettings)
-def dpc_segment(image: Any, *, region: Any = None, **options: Any) -> DpcResult:
+def dpc_segment(image: Any, *, region: Any = None, tissue: Any = True, **options: Any) -> DpcResult:
     """Segment an image with no marks, by clustering its superpixels around density peaks.
 
     Parameters
     ----------
     image
-        Colour, grey or many channels: an array, a path or an Image layer. The planes of a stack
-        share their clusters.
+        Colour, grey or many channels: an array, a path or an Image layer. The planes of a stack,
+        and the tiles of a slide, share their clusters.
     region
         A box or shapes to stay in.
+    tissue
+        On a slide, glass is skipped. ``False`` turns that off, and a mask says where the tissue is.
 
     Returns
     -------
@@ -77,7 +81,7 @@ def dpc_segment(image: Any, *, region: Any = None, **options: Any) -> DpcResult:
     [0.5, 0.5]
     """
     settings = DpcSettings.from_keywords(options)
-    view = open_view(image, region, settings)
+    view = open_view(image, region, tissue, settings)
     mosaic = describe(view, settings)
     weights = mosaic.areas / mosaic.areas.sum() * np.where(mosaic.is_sliver, _SLIVER_WEIGHT, 1)
     cloud = _rounded(mosaic.features, weights)

@@ -9,6 +9,7 @@ DPC_KIND = "dpc"
 PEAKS_KIND = "density peaks"
 #: A region's value fits a byte.
 MOST_CLUSTERS = 255
+MOST_SUPERPIXELS = 200_000
 _KERNELS = "by a Gaussian, by counting within the cut-off, or by the nearest neighbours' distances."
 
 
@@ -35,8 +36,8 @@ class SuperpixelSettings(ImageSettings):
         None,
         "Superpixels",
         "How many to make in a plane. More follow smaller structures. Unset, it is one for every "
-        "150 pixels, from 300 to 4,000.",
-        limits=(1, 200_000),
+        "150 pixels, from 300 to 4,000, and on a slide one for every 1,000.",
+        limits=(1, MOST_SUPERPIXELS),
         unset="auto",
     )
     compactness: float = setting(

@@ -1,7 +1,7 @@
 """Labels as a tiled, pyramidal OME-TIFF."""
 
+import dataclasses
 import math
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,47 +9,54 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import replacing
 from napari_pathseg.core.progress import report
-from napari_pathseg.core.tiling import TILE
+from napari_pathseg.core.pyramid import Pyramid, shrink_factors
+from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike
 
 _TIFF_TILE, _SHRINK = 512, 4
+# tifffile would gather 512 MB of tiles before it compresses any.
+_BUFFER_BYTES = 2**25
 _STACK_AXES = "TZ"
 _NAME = "PathSeg labels"
 
 
-def write_labels(path: PathLike, labels: AnyArray, pixel_size_um: float | None) -> None:
-    """Lazy labels are computed once, a band of rows at a time."""
-    *stack, rows, columns = labels.shape
+def write_labels(path: PathLike, labels: AnyArray | Tiled, pixel_size_um: float | None) -> None:
+    """Lazy labels are computed once, and are never all in memory."""
+    dtype, stack = _ome_type(labels), labels.shape[:-2]
     if len(stack) > len(_STACK_AXES):
-        stack = [math.prod(stack[:-1]), stack[-1]]
-    dtype = _ome_type(labels)
-    smaller = max(math.ceil(math.log(max(rows, columns) / TILE, _SHRINK)), 0)
+        stack = math.prod(stack[:-1]), stack[-1]
     metadata: dict[str, Any] = {"axes": f"{_STACK_AXES}YX"[-len(stack) - 2 :], "Name": _NAME}
-    options: dict[str, Any] = {"tile": (_TIFF_TILE,) * 2, "compression": "zlib", "dtype": dtype}
-    options["photometric"] = "minisblack"
     if pixel_size_um:
         metadata |= {f"PhysicalSize{axis}": pixel_size_um for axis in "XY"}
-    size = math.prod(stack), math.ceil(rows / _SHRINK), math.ceil(columns / _SHRINK)
-    with (
-        replacing(path) as scratch,
-        # Beside the output, since the temporary folder may be memory.
-        tempfile.TemporaryFile(dir=scratch.parent) as spare,
-        tifffile.TiffWriter(
-            scratch, bigtiff=labels.size * dtype.itemsize > 2**31, ome=True
-        ) as tiff,
-    ):
-        overview = np.memmap(spare, dtype, "w+", shape=size) if smaller else None
-        tiles = _tiles(labels, dtype, overview)
-        full = _resolution(pixel_size_um) | options
-        tiff.write(tiles, shape=(*stack, rows, columns), subifds=smaller, metadata=metadata, **full)
-        for number in range(smaller):
-            assert overview is not None
-            level = overview[:, :: _SHRINK**number, :: _SHRINK**number]
-            shape = (*stack, *level.shape[1:])
-            tiff.write(_tiles(level, dtype), shape=shape, subfiletype=1, metadata=None, **options)
+    is_big = math.prod(labels.shape) * dtype.itemsize > 2**31
+    with replacing(path) as scratch, tifffile.TiffWriter(scratch, bigtiff=is_big, ome=True) as tiff:
+        levels = _levels(labels)
+        own = {"subifds": len(levels) - 1, "metadata": metadata} | _resolution(pixel_size_um)
+        for level in levels:
+            tiff.write(
+                _tiles(level, dtype),
+                shape=(*stack, *level.size),
+                dtype=dtype,
+                tile=(_TIFF_TILE, _TIFF_TILE),
+                compression="zlib",
+                compressionargs={"level": 2},
+                photometric="minisblack",
+                buffersize=_BUFFER_BYTES,
+                **own,
+            )
+            own = {"subfiletype": 1, "metadata": None}
+
+
+def _levels(labels: AnyArray | Tiled) -> list[Tiled]:
+    if isinstance(labels, np.ndarray):
+        factors = shrink_factors((labels.shape[-2], labels.shape[-1]), _SHRINK)
+        return [Tiled.of(labels[..., ::factor, ::factor]) for factor in factors]
+    tiled = dataclasses.replace(Tiled.of(labels), side=tiling.TILE)
+    return Pyramid(tiled, _SHRINK).filled().levels
 
 
 def holds_labels(file: Path) -> bool:
@@ -78,15 +85,10 @@ def _resolution(pixel_size_um: float | None) -> dict[str, Any]:
     return {"resolution": (1e4 / pixel_size_um,) * 2, "resolutionunit": "centimeter"}
 
 
-def _tiles(labels: AnyArray, dtype: Any, overview: Array | None = None) -> Iterator[Array]:
-    """In the file's order. On the way, `overview` is filled with every fourth pixel."""
-    for number, plane in enumerate(np.ndindex(labels.shape[:-2])):
-        for top in range(0, labels.shape[-2], TILE):
-            report("Writing", top / labels.shape[-2])
-            band = np.asarray(labels[(*plane, slice(top, top + TILE))], dtype)
-            if overview is not None:
-                shrunk = band[::_SHRINK, ::_SHRINK]
-                overview[number, top // _SHRINK :][: len(shrunk)] = shrunk
-            for row in range(0, len(band), _TIFF_TILE):
-                for column in range(0, band.shape[1], _TIFF_TILE):
-                    yield band[row : row + _TIFF_TILE, column : column + _TIFF_TILE]
+def _tiles(level: Tiled, dtype: Any) -> Iterator[Array]:
+    """In the file's order."""
+    windows = tiling.windows(level.size, _TIFF_TILE)
+    for plane in np.ndindex(level.stack):
+        for done, window in enumerate(windows):
+            report("Writing", done / len(windows))
+            yield np.asarray(level.read(plane, window), dtype)

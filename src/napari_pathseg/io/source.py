@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,12 @@ from typing import Any
 import numpy as np
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.pyramid import shrink_factors
 from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.types import AnyArray
 from napari_pathseg.io.files import read_image
 from napari_pathseg.io.inputs import as_image
 
@@ -52,6 +56,16 @@ class Source:
     def identity(self) -> str:
         """The fingerprint, whether it was saved or the image is at hand."""
         return self.fingerprint or (self.image.fingerprint if self.image else "")
+
+    def output(self, tiled: Tiled) -> AnyArray:
+        """A result as users get it: in memory or, for a slide, lazy."""
+        return tiled.lazy() if self.is_slide else tiled.compute()
+
+    def levels(self, labels_on: Callable[[Grid], Tiled]) -> list[AnyArray]:
+        """A pyramid of outputs, finest first. Each level is a quarter as wide as the last."""
+        whole = Grid(self.size).window
+        grids = (Grid.covering(whole, factor) for factor in shrink_factors(self.size, 4))
+        return [self.output(labels_on(grid)) for grid in grids]
 
     def to_tree(self, saved_as: Path) -> dict[str, Any]:
         """What to save: a link to the image's file or, if no file has these pixels, the pixels."""

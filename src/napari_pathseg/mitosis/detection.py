@@ -6,6 +6,8 @@ import numpy as np
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.glass import on_tissue
+from napari_pathseg.core.progress import publish
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import Array, PathLike
@@ -31,7 +33,12 @@ _CELLS_TO_JUDGE = 250_000
 
 @keywords_from(MitosisSettings)
 def detect_mitoses(
-    image: Any, *, model: MitosisModel | PathLike | None = None, region: Any = None, **options: Any
+    image: Any,
+    *,
+    model: MitosisModel | PathLike | None = None,
+    region: Any = None,
+    tissue: Any = True,
+    **options: Any,
 ) -> MitosisResult:
     """Find the mitotic figures in H&E scanned at 20x or 40x, and count them in the hotspot.
 
@@ -43,6 +50,9 @@ def detect_mitoses(
         What `train_mitosis` returned, or its file. By default the bundled model.
     region
         A box or shapes to stay in, such as the tumour.
+    tissue
+        On a slide, only the tiles with tissue are read. ``False`` reads all, and a mask says where
+        the tissue is. Glass never counts towards the area.
 
     Returns
     -------
@@ -72,17 +82,18 @@ def detect_mitoses(
             f"The image would cover {area:,.0f} mm², and the limit is {_MOST_MM2:,}. Check the "
             "pixel size, or give a region."
         )
+    examined = on_tissue(examined, tissue, opened)
     detail = max(asked, fine_step(opened))
     scanner = Scanner(opened, examined, network, settings.candidates, detail, ToneCurve.of(opened))
     grid = scanner.cells.crop(scanner.window)
-    tissue, first_stage, table = _scan(scanner, grid.shape, checks_stain=is_strict)
+    found, first_stage, table = _scan(scanner, grid.shape, checks_stain=is_strict)
     table = table[np.lexsort((table[:, 1], table[:, 0], -table[:, 3]))]
     cells, scores = merged(table[:, :2], table[:, 3], MERGE_UM / pixel_size_um)
     return MitosisResult(
         Source.of(opened),
         settings,
         Findings(network.fingerprint, first_stage, table[:, :2], table[:, 2], cells, scores),
-        Tissue(grid, pixel_size_um, tissue, examined),
+        Tissue(grid, pixel_size_um, found, examined),
     )
 
 
@@ -90,14 +101,15 @@ def _scan(
     scanner: Scanner, shape: tuple[int, int], *, checks_stain: bool
 ) -> tuple[Array, Array, Array]:
     tissue, first_stage = np.zeros(shape, bool), np.zeros(shape, np.uint8)
-    tiles, candidates, colours = scanner.tiles(), [], np.empty((0, 3), np.uint8)
+    tiles, candidates, colours = scanner.tiles(), [np.empty((0, 4))], np.empty((0, 3), np.uint8)
     scans = tiling.run_all(scanner.scan, tiles, "Finding mitoses", is_costly=scanner.image.is_slide)
-    for tile, found in zip(tiles, scans, strict=True):
+    for done, (tile, found) in enumerate(zip(tiles, scans, strict=True), 1):
         tissue[tile], first_stage[tile] = found.tissue, found.first_stage
         candidates.append(found.candidates)
+        publish(found.candidates)
         if checks_stain:
             colours = np.vstack([colours, found.colours])
-            if len(colours) >= _CELLS_TO_JUDGE or len(candidates) == len(tiles):
+            if len(colours) >= _CELLS_TO_JUDGE or done == len(tiles):
                 suitability.require_h_and_e(colours)
                 checks_stain = False
     return tissue, first_stage, np.vstack(candidates)

@@ -230,7 +230,7 @@ def result_from_tree(tree: dict[str, Any], file: Path) -> MitosisResult:
             Grid(**tissue["grid"]),
             source.pixel_size_um,
             tissue["found"],
-            Region(**tissue["examined"]),
+            Region.from_tree(tissue["examined"]),
             tissue["tumour"] and Region(**tissue["tumour"]),
         ),
         Review(**tree["review"]),

@@ -74,21 +74,17 @@ class Scanner:
         return self.cells.support(Grid(self.image.size).crop(self.region.window))
 
     def tiles(self) -> list[Window]:
-        """As windows of `window`. In a scattered order, so that the first few are a fair sample."""
-        shape = self.cells.crop(self.window).shape
-        found = tiling.windows(shape, tiling.TILE // _TILE_PIXELS_PER_CELL)
+        """The parts of `window` in the region, scattered so that the first are a fair sample."""
+        cells = self.cells.crop(self.window)
+        whole = tiling.windows(cells.shape, tiling.TILE // _TILE_PIXELS_PER_CELL)
+        extents = [(self.region.extent(cells.crop(tile)), tile) for tile in whole]
+        found = [tiling.shifted(extent, tile) for extent, tile in extents if extent]
         return [found[at] for at in np.random.default_rng(0).permutation(len(found))]
 
     def scan(self, tile: Window) -> Scanned:
-        own = [
-            slice(side.start + first.start, side.stop + first.start)
-            for side, first in zip(tile, self.window, strict=True)
-        ]
+        own = tiling.shifted(tile, self.window)
         outer, inner = tiling.with_halo(own, _HALO, self.cells.shape)
         cells = self.cells.crop(outer)
-        nothing = Scanned.glass(cells.crop(inner).shape)
-        if not self.region.touches(cells) or self._is_glass_at_a_glance(cells):
-            return nothing
         rows, columns = (
             slice(side.start * STRIDE, min(side.stop * STRIDE, length))
             for side, length in zip(outer, self.coarse.shape, strict=True)
@@ -98,8 +94,10 @@ class Scanner:
         coarse = excerpt.on(grid)
         colours = cell_colours(coarse)
         tissue = find_tissue(colours)
+        if self.region.tissue:
+            tissue &= self.region.tissue.contains(*cells.coordinates())
         if not tissue[inner].any():
-            return nothing
+            return Scanned.glass(cells.crop(inner).shape)
 
         predictor = self.model.predictor
         outputs = predictor.find(self.curve(coarse))
@@ -117,12 +115,6 @@ class Scanner:
             colours[is_own & is_stained(colours)],
             np.column_stack([points, expit(first), predictor.probability(logits)]),
         )
-
-    def _is_glass_at_a_glance(self, cells: Grid) -> bool:
-        """A pyramid shows it without decoding the tile."""
-        if self.image.level_for(cells.step) == self.image.level_for(self.detail):
-            return False
-        return not find_tissue(Excerpt.under(self.image, cells).on(cells)).any()
 
     def _candidates(self, coarse: Array, outputs: Array) -> tuple[Array, Array, Array]:
         """Their cells, their places in coarse pixels, and stage 1's logits."""

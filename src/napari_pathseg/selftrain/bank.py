@@ -8,12 +8,14 @@ import numpy as np
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.progress import report
+from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array, Plane, Window
 from napari_pathseg.core.view import View
 from napari_pathseg.selftrain.features import DEEPEST_LEVEL, FeaturePyramid, Palette, halo
 from napari_pathseg.selftrain.samples import POOL_SIZE, lattice
 
-_BUDGET_BYTES = 600 * 2**20
+# A slide needs room for the tiles that are being segmented too.
+_BUDGET_BYTES, _BUDGET_ON_SLIDE = 600 * 2**20, 200 * 2**20
 
 
 class Tile(NamedTuple):
@@ -48,6 +50,9 @@ class FeatureBank:
         self._patches: OrderedDict[Tile, Patch] = OrderedDict()
         self._pools: dict[Tile, tuple[Array, dict[int, Array]]] = {}
         self._marked: dict[Tile, tuple[Array, dict[int, Array]]] = {}
+
+    def emptied(self) -> "FeatureBank":
+        return FeatureBank(self.view, self.palette, finest=self.finest)
 
     def window(self, tile: Tile) -> Window:
         rows, columns = (
@@ -96,9 +101,13 @@ class FeatureBank:
             self._pools[tile] = places, self._sample(tile, cells + tile[1:])
         return self._pools[tile]
 
-    def central_tile(self) -> Tile:
-        plane = tuple(length // 2 for length in self.view.image.stack)
-        return next(iter(self.split(plane, np.array([self.view.grid.shape]) // 2)))
+    def central_tile(self, covered: Region) -> Tile:
+        """That of the middle of what is `covered`, counting row by row."""
+        grid, plane = self.view.grid, tuple(length // 2 for length in self.view.image.stack)
+        stride = max(grid.shape) // 512 + 1
+        cells = np.argwhere(covered.mask(grid.every(stride))) * stride
+        middle = cells[len(cells) // 2] if len(cells) else np.array(grid.shape) // 2
+        return next(iter(self.split(plane, middle[np.newaxis])))
 
     def _sample(self, tile: Tile, cells: Array) -> dict[int, Array]:
         pyramid, corner = self._patch(tile)
@@ -112,9 +121,10 @@ class FeatureBank:
                 self.view, self.palette, tile.plane, self.window(tile), DEEPEST_LEVEL, self.finest
             )
         self._patches.move_to_end(tile)
+        budget = _BUDGET_ON_SLIDE if self.view.is_lazy else _BUDGET_BYTES
         while (
             len(self._patches) > 1
-            and sum(patch.pyramid.nbytes for patch in self._patches.values()) > _BUDGET_BYTES
+            and sum(patch.pyramid.nbytes for patch in self._patches.values()) > budget
         ):
             self._patches.popitem(last=False)
         return self._patches[tile]

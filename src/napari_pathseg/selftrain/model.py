@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from napari_pathseg.core import container, tiling
-from napari_pathseg.core.region import Region
+from napari_pathseg.core.glass import on_tissue
+from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.region import MARGIN, Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
+from napari_pathseg.core.store import kept
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import Array, PathLike, Plane, Window
 from napari_pathseg.core.view import View
@@ -30,6 +33,10 @@ from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.selftrain.suggestions import Candidates, suggest
 
 MODEL_KIND = "selftrain-model"
+# The embedding has 32 values a pixel, so it is made a band of this many pixels at a time.
+_BAND = 2**18
+# A slide's probabilities are kept in so many steps, which makes its files a third of the size.
+_STEPS = 1024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,10 +84,13 @@ class SelfTrainModel:
         return self.imaging.resolution_um
 
     @keywords_from(ImageSettings)
-    def predict(self, image: Any, *, region: Any = None, **options: Any) -> SelfTrainResult:
+    def predict(
+        self, image: Any, *, region: Any = None, tissue: Any = True, **options: Any
+    ) -> SelfTrainResult:
         """Segment another image, or a stack plane by plane.
 
         The image is resampled to the model's pixel size. It must have the model's channels.
+        `region` and `tissue` are as in `self_train`.
         """
         settings = ImageSettings.from_keywords(options)
         opened = as_image(
@@ -91,48 +101,68 @@ class SelfTrainModel:
         )
         view = self.imaging.view(opened, Region.of(region, opened), settings)
         bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
-        return self.segment(bank, Marks.joined([], len(opened.shape)), [], base=self)
+        marks, covered = Marks.joined([], len(opened.shape)), on_tissue(view.region, tissue, opened)
+        return self.segment(bank, marks, [], covered, base=self)
 
     def segment(
-        self, bank: FeatureBank, marks: Marks, tiles: Sequence[Tile], base: "SelfTrainModel | None"
+        self,
+        bank: FeatureBank,
+        marks: Marks,
+        tiles: Sequence[Tile],
+        covered: Region,
+        base: "SelfTrainModel | None",
     ) -> SelfTrainResult:
-        """The result on a bank's image. Suggestions come from `tiles`, or else from the centre."""
+        """The result on the `covered` part of a bank's image. Suggestions come from `tiles`."""
         view = bank.view
         stride = 2 ** self.embedding.levels[0]
         grid = view.grid.every(stride)
+        # Only the pools are kept, so that a result does not hold on to the features.
+        pools = list(map(bank.pool, tiles))
+        bank = bank.emptied() if view.is_lazy else bank
         posterior = Tiled(
-            functools.partial(self._posterior, bank),
+            functools.partial(self._posterior_in, bank, grid, covered),
             grid.shape,
-            np.float32,
+            np.float16 if view.is_lazy else np.float32,
             view.image.stack,
             (len(self.classes),),
             side=math.ceil(min(view.tile_side, tiling.TILE) / stride),
             step="Segmenting",
             is_costly=view.image.is_slide,
+            is_wanted=lambda window: covered.touches(grid.crop(window)),
         )
-        if not view.is_lazy:
-            posterior = Tiled.of(posterior.compute(), depth=1)
+        posterior = kept(posterior, MARGIN) if view.is_lazy else Tiled.of(posterior.compute(), 1)
+        advise = functools.partial(self._suggestions, view, covered, marks, pools)
         source = Source.of(view.image)
-        # Only the pools are kept, so that a result does not hold on to the features.
-        advise = functools.partial(self._suggestions, view, marks, list(map(bank.pool, tiles)))
         return SelfTrainResult(
-            self, source, marks, view.region, view.step, grid, posterior, advise, base
+            self, source, marks, view.region, covered, view.step, grid, posterior, advise, base
         )
 
     def _suggestions(
-        self, view: View, marks: Marks, pools: list[tuple[Array, dict[int, Array]]]
+        self, view: View, covered: Region, marks: Marks, pools: list[tuple[Array, dict[int, Array]]]
     ) -> Array:
         if not pools:
             bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
-            pools = [bank.pool(bank.central_tile())]
+            pools = [bank.pool(bank.central_tile(covered))]
         most = math.ceil(POOL_SIZE / len(pools))
         places = np.vstack([own[:most] for own, _ in pools])
         points = np.hstack([self.embedding.of_features(own)[:, :most] for _, own in pools])
         free = ~marks.cover(places)
+        if covered.tissue:
+            free &= covered.tissue.contains(*places[:, -2:].T)
         marked, _ = self.embedding.of_samples(self.samples)
         return suggest(self.committee, Candidates(places[free], points[:, free]), marked)
 
-    def _posterior(self, bank: FeatureBank, plane: Plane, window: Window) -> Array:
+    def _posterior_in(
+        self, bank: FeatureBank, grid: Grid, covered: Region, plane: Plane, window: Window
+    ) -> Array:
+        """Only as much of the window is computed as `covered` reaches into."""
+        tile = grid.crop(window)
+        values = np.moveaxis(np.zeros((len(self.classes), *tile.shape), np.float32), 0, -1)
+        if extent := covered.extent(tile):
+            self._fill(values[extent], bank, plane, tiling.shifted(extent, window))
+        return (np.rint(values * _STEPS) / _STEPS).astype("f2") if bank.view.is_lazy else values
+
+    def _fill(self, values: Array, bank: FeatureBank, plane: Plane, window: Window) -> None:
         finest, deepest = self.embedding.levels[0], self.embedding.levels[-1]
         rows, columns = (slice(side.start << finest, side.stop << finest) for side in window)
         pyramid, corner = bank.cached(plane) or make_patch(
@@ -142,9 +172,14 @@ class SelfTrainModel:
             slice(side.start - (start >> finest), side.stop - (start >> finest))
             for side, start in zip(window, corner, strict=True)
         )
-        points = self.embedding.of_pyramid(pyramid, (rows, columns))
-        posterior = self.committee.posterior(points.reshape(len(points), -1))
-        return np.moveaxis(posterior.reshape(-1, *points.shape[1:]), 0, -1)
+        height = max(_BAND // values.shape[1], 1)
+        for top in range(0, len(values), height):
+            band = slice(rows.start + top, min(rows.start + top + height, rows.stop))
+            points = self.embedding.of_pyramid(pyramid, (band, columns))
+            posterior = self.committee.posterior(points.reshape(len(points), -1))
+            values[top : top + height] = np.moveaxis(
+                posterior.reshape(-1, *points.shape[1:]), 0, -1
+            )
 
     def save(self, path: PathLike) -> None:
         """Save the model alone, for `load`. Name it ``*.selftrain.pathseg``."""

@@ -1,6 +1,5 @@
 """What self-training returns."""
 
-import copy
 import dataclasses
 import functools
 import math
@@ -13,8 +12,9 @@ from numpy.typing import DTypeLike
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.grid import Grid, resample
+from napari_pathseg.core.pyramid import Pyramid
 from napari_pathseg.core.region import Region
-from napari_pathseg.core.tiling import TILE, Tiled
+from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike, Plane, Window
 from napari_pathseg.io.source import Source
 from napari_pathseg.selftrain.classes import LabelClass
@@ -31,14 +31,16 @@ if TYPE_CHECKING:
 class SelfTrainResult:
     """One image's segmentation. Each output is computed when it is first asked for.
 
-    Outputs have the image's full size and are 0 outside the region. They are NumPy arrays, or
-    Dask arrays for a slide.
+    Outputs have the image's full size and are 0 outside the region and on skipped glass. They are
+    NumPy arrays, or Dask arrays for a slide, whose tiles are computed once and kept on disk.
     """
 
     model: "SelfTrainModel"
     source: Source
     marks: Marks
+    #: What the model learnt in, and the part of that, glass left out, which was segmented.
     region: Region
+    covered: Region
     #: Full-resolution pixels to one working pixel.
     step: float
     #: The class probabilities as the model computed them, on a grid as coarse as its scale allows.
@@ -59,22 +61,27 @@ class SelfTrainResult:
 
     def __getstate__(self) -> dict[str, Any]:
         # A lazy output's graph refers back to the result, and a cluster cannot unpickle that.
-        return {name: value for name, value in vars(self).items() if not hasattr(value, "dask")}
+        return {field.name: vars(self)[field.name] for field in dataclasses.fields(self)}
 
     @functools.cached_property
     def labels(self) -> AnyArray:
         """The class of each pixel, in the scribbles' own values. Marked pixels keep theirs."""
-        return self._output(self.labels_on(self.full_grid))
+        return self.source.output(self.labels_on(self.full_grid))
+
+    @property
+    def levels(self) -> list[AnyArray]:
+        """`labels` as a pyramid, finest first."""
+        return self.source.levels(self.labels_on)
 
     @functools.cached_property
     def probabilities(self) -> AnyArray:
         """Rows x columns x classes, in the order of ``model.classes``."""
-        return self._output(self.probabilities_on(self.full_grid))
+        return self.source.output(self.probabilities_on(self.full_grid))
 
     @functools.cached_property
     def uncertainty(self) -> AnyArray:
         """From 0, where one class is certain, to 1, where the best two are tied."""
-        return self._output(self.uncertainty_on(self.full_grid))
+        return self.source.output(self.uncertainty_on(self.full_grid))
 
     @functools.cached_property
     def suggestions(self) -> Array:
@@ -101,10 +108,10 @@ class SelfTrainResult:
         """The same result with other names, colours or ignored classes, matched by value."""
         given = {each.value: each for each in classes}
         updated = tuple(given.pop(each.value, each) for each in self.model.classes)
-        # A copy keeps the outputs that are already computed.
-        result = copy.copy(self)
-        vars(result)["model"] = dataclasses.replace(self.model, classes=updated)
-        vars(result)["unused_classes"] = tuple(given.values())
+        model = dataclasses.replace(self.model, classes=updated)
+        result = dataclasses.replace(self, model=model, unused_classes=tuple(given.values()))
+        # The outputs that are already computed still hold.
+        vars(result).update(vars(self) | vars(result))
         return result
 
     def save(self, path: PathLike) -> None:
@@ -122,16 +129,17 @@ class SelfTrainResult:
         return Grid((self.source.shape[-2], self.source.shape[-1]))
 
     @property
-    def working_grid(self) -> Grid:
-        """The region, at the resolution that the model worked at."""
-        return Grid.covering(self.region.window, self.step)
-
-    @property
     def display_grid(self) -> Grid:
-        """The finest grid on which a plane is small enough to show."""
+        """All of a picture or, of a larger image, the region at the model's resolution."""
         if math.prod(self.full_grid.shape) <= tiling.ONE_PIECE:
             return self.full_grid
-        return Grid.fitting(self.region.window, tiling.ONE_PIECE, max(self.step, 1))
+        return Grid.covering(self.region.window, max(self.step, 1))
+
+    @functools.cached_property
+    def pyramid(self) -> Pyramid:
+        """The labels on `display_grid`, once it has been filled."""
+        labels = self.labels_on(self.display_grid)
+        return Pyramid(dataclasses.replace(labels, side=tiling.TILE, step="Segmenting"))
 
     def labels_on(self, grid: Grid) -> Tiled:
         return self._tiled(self._labels, grid, self._values.dtype)
@@ -147,16 +155,13 @@ class SelfTrainResult:
         grid, labels = self.full_grid, self.labels_on(self.full_grid)
         if labels.is_large and (self.source.is_slide or self.step > 1):
             # Visiting every pixel of a slide would undo the point of a coarser resolution.
-            grid, labels = self.working_grid, self.labels_on(self.working_grid)
+            grid, labels = self.display_grid, self.pyramid.filled().levels[0]
         else:
             labels = Tiled.of(self.labels)
         counts = np.zeros(len(self._values), np.int64)
-        for _, _, tile in labels.tiles():
+        for _, _, tile in dataclasses.replace(labels, step="Measuring").tiles():
             counts += [np.count_nonzero(tile == value) for value in self._values]
         return np.asarray(np.rint(counts * grid.step**2), np.int64)
-
-    def _output(self, tiled: Tiled) -> AnyArray:
-        return tiled.lazy() if self.source.is_slide else tiled.compute()
 
     def _tiled(
         self,
@@ -167,7 +172,7 @@ class SelfTrainResult:
     ) -> Tiled:
         def read(plane: Plane, window: Window) -> Array:
             tile = grid.crop(window)
-            inside = self.region.mask(tile)
+            inside = self.covered.mask(tile)
             if not inside.any():
                 return np.zeros((*tile.shape, *depth), dtype)
             values = render(plane, tile)
@@ -175,9 +180,17 @@ class SelfTrainResult:
                 values[~inside] = 0
             return values
 
-        # On a grid coarser than the working one, a full tile would need too much of the posterior.
-        side = max(int(TILE * min(self.step / grid.step, 1)), 16)
-        return Tiled(read, grid.shape, dtype, self.posterior.stack, depth, side, "Drawing")
+        return Tiled(
+            read,
+            grid.shape,
+            dtype,
+            self.posterior.stack,
+            depth,
+            tiling.side_over(self.step, grid.step),
+            "Drawing",
+            self.posterior.is_costly,
+            lambda window: self.covered.touches(grid.crop(window)),
+        )
 
     @functools.cached_property
     def _values(self) -> Array:
@@ -188,7 +201,7 @@ class SelfTrainResult:
         """Each class's probability in turn."""
         needed = self.posterior_grid.support(tile)
         for own in np.moveaxis(self.posterior.read(plane, needed), -1, 0):
-            yield resample(np.array(own), self.posterior_grid.crop(needed), tile)
+            yield resample(np.array(own, np.float32), self.posterior_grid.crop(needed), tile)
 
     def _marked(self, plane: Plane, tile: Grid) -> tuple[Array, Array, Array]:
         cells, values = self.marks.cells(plane, tile)
@@ -207,6 +220,9 @@ class SelfTrainResult:
 
     def _probabilities(self, plane: Plane, tile: Grid) -> Array:
         probabilities = np.moveaxis(np.stack(list(self._interpolated(plane, tile))), 0, -1)
+        if self.posterior.dtype != np.float32:
+            # They were rounded.
+            probabilities /= probabilities.sum(axis=-1, keepdims=True).clip(1e-6)
         rows, columns, values = self._marked(plane, tile)
         probabilities[rows, columns] = values[:, np.newaxis] == self._values
         return np.clip(probabilities, 0, 1, out=probabilities)

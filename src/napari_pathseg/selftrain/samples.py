@@ -43,6 +43,11 @@ class Samples:
             np.vstack([part.positions for part in parts]),
         )
 
+    def where(self, chosen: Array) -> "Samples":
+        """With only some of the labelled samples."""
+        labelled = {level: features[:, chosen] for level, features in self.labelled.items()}
+        return Samples(labelled, self.unlabelled, self.values[chosen], self.positions[chosen])
+
     @functools.cached_property
     def classes(self) -> Array:
         """Each labelled sample's place among the class values."""

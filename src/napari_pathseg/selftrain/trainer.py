@@ -9,6 +9,8 @@ import numpy as np
 
 from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.glass import on_tissue, survey
+from napari_pathseg.core.image import Image
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
@@ -22,6 +24,7 @@ from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.imaging import Imaging
+from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
 from napari_pathseg.selftrain.samples import Samples
@@ -38,6 +41,8 @@ def self_train(
     class_names: ClassNames = None,
     ignore: int | Iterable[int] | None = None,
     region: Any = None,
+    within: Any = None,
+    tissue: Any = True,
     base: SelfTrainModel | None = None,
     **options: Any,
 ) -> Any:
@@ -57,7 +62,13 @@ def self_train(
     ignore
         Class values to leave out of area totals. So is a class named ``"ignore"``.
     region
-        A box ``(top, left, bottom, right)``, polygons or a Shapes layer to stay in.
+        A box ``(top, left, bottom, right)``, polygons or a Shapes layer to stay in. Marks outside
+        it are not used.
+    within
+        Like `region`, but it limits only the result, and all the marks teach.
+    tissue
+        On a slide, glass is skipped unless it looks like a marked class. ``False`` turns that off,
+        and a mask, such as the value of `find_tissue` or a Labels layer, says where the tissue is.
     base
         A model to add to. Its marks count as well, so the scribbles need only correct it.
 
@@ -86,8 +97,8 @@ def self_train(
         image = [_as_marked(*pair) for pair in zip(image, scribbles, strict=True)]
     else:
         image = _as_marked(image, scribbles)
-    trainer = SelfTrainer(image, region=region, base=base, **options)
-    return trainer.fit(scribbles, class_names=class_names, ignore=ignore)
+    trainer = SelfTrainer(image, region=region, tissue=tissue, base=base, **options)
+    return trainer.fit(scribbles, class_names=class_names, ignore=ignore, within=within)
 
 
 class SelfTrainer:
@@ -98,7 +109,13 @@ class SelfTrainer:
 
     @keywords_from(SelfTrainSettings)
     def __init__(
-        self, image: Any, *, region: Any = None, base: SelfTrainModel | None = None, **options: Any
+        self,
+        image: Any,
+        *,
+        region: Any = None,
+        tissue: Any = True,
+        base: SelfTrainModel | None = None,
+        **options: Any,
     ) -> None:
         if base is not None and not isinstance(base, SelfTrainModel):
             raise InputError(f"base must be a model, such as result.model, not {base!r}.")
@@ -118,6 +135,9 @@ class SelfTrainer:
             self._imaging.view(each, Region.of(region, each), settings if base else ImageSettings())
             for each in self.images
         ]
+        if len(self.images) > 1 and not isinstance(tissue, bool):
+            raise InputError("A tissue mask is for one image. With several, give True or False.")
+        self._on_tissue = [on_tissue(view.region, tissue, view.image) for view in self._views]
         self._banks: list[FeatureBank] = []
 
     def fit(
@@ -126,6 +146,7 @@ class SelfTrainer:
         *,
         class_names: ClassNames = None,
         ignore: int | Iterable[int] | None = None,
+        within: Any = None,
         **options: Any,
     ) -> Any:
         """Learn from `scribbles` and segment the image. `options` are scale, rounds, classifier."""
@@ -147,7 +168,13 @@ class SelfTrainer:
             model = dataclasses.replace(base, classes=classes)
         else:
             model = self._learn(samples, classes, settings)
-        results = [model.segment(*each, base) for each in zip(banks, marks, tiles, strict=True)]
+        covered = [
+            _covered(*each, within)
+            for each in zip(self.images, self._on_tissue, marks, strict=True)
+        ]
+        results = [
+            model.segment(*each, base) for each in zip(banks, marks, tiles, covered, strict=True)
+        ]
         return SelfTrainResults(tuple(results)) if self._several else results[0]
 
     def _learn(
@@ -195,9 +222,20 @@ class SelfTrainer:
         finest = (self._scale(settings) or 2) < 2
         if not self._banks or self._banks[0].finest != finest:
             base, rgb = self._base, self._imaging.rgb
-            palette = base.palette if base else Palette.of(self._views[0].sample(), rgb)
+            first = dataclasses.replace(self._views[0], region=self._on_tissue[0])
+            palette = base.palette if base else Palette.of(first.sample(), rgb)
             self._banks = [FeatureBank(view, palette, finest=finest) for view in self._views]
         return self._banks
+
+
+def _covered(image: Image, region: Region, marks: Marks, within: Any) -> Region:
+    """The part to segment: the tissue, and what else looks like a marked class."""
+    if region.tissue and len(marks) and not image.stack:
+        some = marks[Region.of(region, image).contains(*marks.points.T)]
+        found = survey(image, region.tissue.box)
+        tissue = found.widened(region.tissue, some.points, some.values)
+        region = dataclasses.replace(region, tissue=tissue)
+    return region if within is None else region.narrowed(Region.of(within, image))
 
 
 def _is_list(value: Any) -> bool:

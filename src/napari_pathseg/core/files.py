@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from napari_pathseg.core.errors import Cancelled, InputError
@@ -17,6 +17,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
     try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError("it is write-protected")
         scratch.touch()  # Fails here, and plainly, if the folder is missing or read-only.
         yield scratch
         with scratch.open("rb+") as written:
@@ -30,24 +32,40 @@ def replacing(path: PathLike) -> Iterator[Path]:
             "is unchanged. Choose another place."
         ) from error
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 
 def existing_file(path: PathLike) -> Path:
     """The absolute path of a file that is there."""
     file = Path(path).expanduser().absolute()
-    if not file.is_file():
+    try:
+        if file.is_file():
+            return file
         problem = "is a folder, not a file" if file.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Check the path.")
-    return file
+    except OSError as error:
+        problem = f"cannot be opened ({error.strerror})"
+    raise InputError(f"{path} {problem}. Check the path.")
+
+
+@contextmanager
+def within_memory(file: Path) -> Iterator[None]:
+    """Report running out of memory as a problem with `file`."""
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            f"{file.name} needs more memory than there is. If it is not meant to be that large, "
+            "it is damaged; otherwise split it, or use a larger machine."
+        ) from error
 
 
 @contextmanager
 def decoding(file: Path) -> Iterator[None]:
     """Report whatever a decoder raises as a problem with `file`."""
     try:
-        yield
+        with within_memory(file):
+            yield
     except (InputError, Cancelled):
         raise
     except Exception as error:

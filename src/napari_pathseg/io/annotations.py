@@ -4,8 +4,9 @@ import dataclasses
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import shapely
 import shapely.affinity
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.files import existing_file
+from napari_pathseg.core.files import existing_file, within_memory
 from napari_pathseg.core.placement import transformed
 from napari_pathseg.core.shapes import pixels_inside, trace_labels
 from napari_pathseg.core.tiling import Tiled
@@ -188,10 +189,15 @@ def read_annotations(
         The name of an image, for a file that labels several.
     """
     file = existing_file(path)
+    with within_memory(file):
+        items = _items(file, order, image)
+        return Annotations(tuple(item for item in items if not item.geometry.is_empty))
+
+
+def _items(file: Path, order: str | None, image: str | None) -> Iterable[Annotation]:
     if file.suffix.lower() == CSV_SUFFIX:
-        return Annotations(read_csv_points(file, order, image))
+        return read_csv_points(file, order, image)
     if file.suffix.lower() == XML_SUFFIX:
-        return Annotations(tuple(read_xml(file)))
+        return read_xml(file)
     with json_content(file) as content:
-        items = midog_points(file, content, image) if is_coco(content) else geojson_items(content)
-        return Annotations(tuple(items))
+        return midog_points(file, content, image) if is_coco(content) else [*geojson_items(content)]

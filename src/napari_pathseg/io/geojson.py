@@ -1,6 +1,7 @@
 """QuPath's GeoJSON. Its coordinates are x, y from the image's corner, not pixel centres."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,12 +14,15 @@ import shapely.geometry
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import replacing
+from napari_pathseg.core.image import LONGEST_SIDE
+from napari_pathseg.core.palette import colour_of
 from napari_pathseg.core.shapes import repaired
-from napari_pathseg.core.types import PathLike
+from napari_pathseg.core.types import Array, PathLike
 
 # Written as a measurement, since QuPath's format has a place for those.
 LABEL_VALUE = "Label value"
 _MOST_BYTES = 2 * 2**30
+_FARTHEST = 10 * LONGEST_SIDE
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ class Annotation:
     @property
     def is_points(self) -> bool:
         return self.geometry.geom_type in ("Point", "MultiPoint")
+
+
+def in_pixels(coordinates: Any) -> Array:
+    """As floats. Raises `ValueError` for what can be no place in any image."""
+    values = np.asarray(coordinates, float)
+    if not np.isfinite(values).all():
+        raise ValueError("a coordinate is not a number")
+    if (farthest := np.abs(values).max(initial=0)) > _FARTHEST:
+        raise ValueError(f"a coordinate is {farthest:g}, and the limit is {_FARTHEST:,} pixels")
+    return values
 
 
 @contextmanager
@@ -61,7 +75,7 @@ def json_content(file: Path) -> Iterator[Any]:
     ) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{file.name} is not valid GeoJSON ({problem}). Export it from QuPath again."
+            f"{file.name} is not valid GeoJSON ({problem}). Correct it, or export it again."
         ) from error
 
 
@@ -73,58 +87,103 @@ def geojson_items(content: Any) -> Iterator[Annotation]:
         yield from geojson_items(content["features"])
     elif content["type"].lower() != "feature":
         yield Annotation(_geometry(content))
-    elif content["geometry"]:
+    else:
         properties = content.get("properties") or {}
-        kind = properties.get("classification") or {}
-        kind = kind if isinstance(kind, dict) else {"name": kind}
-        yield Annotation(
-            _geometry(content["geometry"]),
-            # A derived class, such as "Tumor: Positive", is written as a list of names.
-            str(kind.get("name") or ": ".join(kind.get("names", ()))),
-            str(properties.get("name") or ""),
-            _colour(kind) or _colour(properties),
-            _value(properties.get("measurements") or {}),
-        )
+        if content["geometry"]:
+            yield _annotation(content["geometry"], properties)
+        # An exported hierarchy nests its objects.
+        if isinstance(children := properties.get("childObjects"), list):
+            yield from geojson_items(children)
+
+
+def _annotation(geometry: dict[str, Any], properties: dict[str, Any]) -> Annotation:
+    kind = properties.get("classification") or {}
+    kind = kind if isinstance(kind, dict) else {"name": kind}
+    figures = _measurements(properties.get("measurements") or {})
+    value = figures.pop(LABEL_VALUE, None)
+    if value is not None and (value % 1 or not -(2**63) <= value < 2**64):
+        raise ValueError(f"its {LABEL_VALUE} {value} is not a whole number of up to 64 bits")
+    return Annotation(
+        _geometry(geometry),
+        _class_name(kind),
+        str(properties.get("name") or ""),
+        _colour(kind) or _colour(properties),
+        None if value is None else int(value),
+        figures,
+    )
+
+
+def _class_name(kind: dict[str, Any]) -> str:
+    """A derived class, such as "Tumor: Positive", has a list of names, or before 0.4 a parent."""
+    own = str(kind.get("name") or ": ".join(kind.get("names", ())))
+    return f"{_class_name(kind['parentClass'])}: {own}" if kind.get("parentClass") else own
 
 
 def _geometry(content: dict[str, Any]) -> Any:
-    geometry = shapely.transform(shapely.geometry.shape(content), lambda xy: xy[:, ::-1] - 0.5)
-    if not np.isfinite(shapely.get_coordinates(geometry)).all():
-        raise ValueError("a coordinate is not a number")
-    return repaired(geometry)
+    # Shapely warns of NaN, which `in_pixels` goes on to refuse.
+    with np.errstate(invalid="ignore"):
+        geometry = shapely.geometry.shape(content)
+    return repaired(shapely.transform(geometry, lambda xy: in_pixels(xy)[:, ::-1] - 0.5))
 
 
 def _colour(properties: dict[str, Any]) -> str:
     colour = properties.get("color", properties.get("colorRGB"))
-    if isinstance(colour, int):
-        return f"#{colour & 0xFFFFFF:06x}"
-    return f"#{bytes(map(int, colour[:3])).hex()}" if isinstance(colour, list) else ""
+    if isinstance(colour, list):
+        return f"#{bytes(map(int, colour[:3])).hex()}" if len(colour) >= 3 else ""
+    return "" if (packed := _number(colour)) is None else f"#{int(packed) & 0xFFFFFF:06x}"
 
 
-def _value(measurements: Any) -> int | None:
-    if isinstance(measurements, list):
-        measurements = {each["name"]: each.get("value") for each in measurements}
-    return int(measurements[LABEL_VALUE]) if LABEL_VALUE in measurements else None
+def _measurements(given: Any) -> dict[str, float]:
+    """Those that have a value. Before QuPath 0.4 they were a list."""
+    if isinstance(given, list):
+        given = {each["name"]: each.get("value") for each in given}
+    numbers = {str(name): _number(value) for name, value in given.items()}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
+def _number(value: Any) -> float | None:
+    """A finite number, even one written as text. Whole ones stay exact."""
+    try:
+        number = value if isinstance(value, int) else float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
 
 
 def write_geojson(path: PathLike, items: Iterable[Annotation]) -> None:
-    collection = {"type": "FeatureCollection", "features": [_feature(item) for item in items]}
+    items = list(items)
+    classes = sorted({item.class_name for item in items})
+    usual = {name: colour_of(value) for value, name in enumerate(classes, 1)}
+    features = [
+        {"type": "Feature", "geometry": geometry, "properties": _properties(item, usual)}
+        for item in items
+        for geometry in _written(item.geometry)
+    ]
+    collection = {"type": "FeatureCollection", "features": features}
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(collection, allow_nan=False), encoding="utf-8")
 
 
-def _feature(item: Annotation) -> dict[str, Any]:
-    colour = {"color": list(bytes.fromhex(item.colour[1:7]))} if item.colour else {}
+def _written(geometry: Any) -> Iterator[Any]:
+    """QuPath cannot read a GeometryCollection, so each of its parts is a feature."""
+    if geometry.geom_type == "GeometryCollection":
+        for part in geometry.geoms:
+            yield from _written(part)
+    elif not geometry.is_empty:
+        yield shapely.transform(geometry, lambda points: points[:, ::-1] + 0.5).__geo_interface__
+
+
+def _properties(item: Annotation, usual: Mapping[str, str]) -> dict[str, Any]:
     properties: dict[str, Any] = {"objectType": "annotation"}
-    properties |= (
-        {"classification": {"name": item.class_name} | colour} if item.class_name else colour
-    )
+    # QuPath rejects the file if a class has no colour.
+    colour = list(bytes.fromhex((item.colour or usual[item.class_name])[1:7]))
+    if item.class_name:
+        properties["classification"] = {"name": item.class_name, "color": colour}
+    elif item.colour:
+        properties["color"] = colour
     if item.name:
         properties["name"] = item.name
-    if figures := {
-        **item.measurements,
-        **({} if item.value is None else {LABEL_VALUE: item.value}),
-    }:
+    value = {} if item.value is None else {LABEL_VALUE: item.value}
+    if figures := _measurements(item.measurements) | value:
         properties["measurements"] = figures
-    geometry = shapely.transform(item.geometry, lambda points: points[:, ::-1] + 0.5)
-    return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}
+    return properties

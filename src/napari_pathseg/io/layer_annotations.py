@@ -21,7 +21,9 @@ CLASS_FEATURE, NAME_FEATURE = "class", "name"
 def from_layer(layer: Any) -> Annotations:
     """In the layer's data coordinates."""
     if layer.ndim != 2:
-        raise InputError(f"{layer.name!r} has {layer.ndim} axes, and annotations have two.")
+        raise InputError(
+            f"{layer.name!r} has {layer.ndim} axes, and annotations have two. Convert it to labels."
+        )
     if layer_kind(layer) == "Points":
         return described(shapely.points(np.asarray(layer.data, float)), layer.features)
     return described(geometries(layer.data, layer.shape_type), layer.features)

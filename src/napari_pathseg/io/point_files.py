@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import shapely
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
-from napari_pathseg.io.geojson import Annotation
+from napari_pathseg.io.geojson import Annotation, in_pixels
 
 CSV_SUFFIX = ".csv"
 ORDERS = ("x,y", "row,column")
@@ -20,6 +21,8 @@ _AXES = (("y", "x"), ("row", "column"), ("row", "col"), ("axis-0", "axis-1"))
 _CLASS_TITLES = ("class", "kind", "classification", "category", "label")
 _IMAGE_TITLES = ("image", "file", "filename", "file_name")
 _FEWEST_LISTED_PIXELS = 3
+# A row of cells can start with # too, as a title or as a spreadsheet's #N/A.
+_COMMENT = re.compile(r'sep=|# |#(?![,;\t]|.*[,;\t][ "-]*\d)')
 
 
 class WhichOrder(InputError):  # noqa: N818
@@ -50,19 +53,28 @@ def _rows(file: Path) -> list[list[str]]:
     if file.stat().st_size > _MOST_BYTES:
         raise InputError(f"{file.name} is larger than the limit of 256 MiB. Split it.")
     try:
-        lines = file.read_text("utf-8-sig").strip().splitlines()
-        lines = [line for line in lines if not line.startswith(("#", "sep="))]
+        with file.open(encoding="utf-8-sig") as stream:
+            lines = [line for line in stream if line.strip() and not _COMMENT.match(line)]
         # A comma may be the decimal mark, so the others go first.
-        delimiter = next((each for each in ";\t" if lines and each in lines[0]), ",")
-        lines = [line.rstrip(f" {delimiter}") for line in lines]
-        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        delimiter = next((each for each in ";\t" if lines and each in lines[0].strip()), ",")
+        cells = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except (UnicodeError, csv.Error, OSError) as error:
         raise InputError(
             f"{file.name} could not be read as CSV in UTF-8 ({error}). Save it as “CSV UTF-8”."
         ) from error
-    rows = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
+    # A quote that is never closed takes all the later rows into its cell.
+    if cells and cells[-1][-1].count("\n") and not lines[-1].rstrip().endswith('"'):
+        raise InputError(f"{file.name} has a quotation mark that is never closed. Remove it.")
+    rows = [row for each in cells if (row := _trimmed(each))]
     _require_plain_numbers(file, {cell for row in rows for cell in row}, delimiter)
     return rows
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _require_plain_numbers(file: Path, cells: set[str], delimiter: str) -> None:
@@ -87,6 +99,8 @@ def _titled(
             f"{file.name} starts with {', '.join(rows[0][:6])}. Its first row must name the "
             "columns x and y, or row and column, in pixels."
         )
+    if repeated := [axis for axis in axes if titles.count(axis) > 1]:
+        raise InputError(f"{file.name} has several columns named {repeated[0]}. Keep one.")
     if long := [row for row in rows if len(row) > len(titles)]:
         raise InputError(
             f"{file.name} has a row with more cells than titles: {', '.join(long[0][:8])}. If "
@@ -133,10 +147,11 @@ def _lists_pixels(row: Array) -> bool:
 
 def _numbers(file: Path, cells: list[str]) -> Array:
     try:
-        return np.asarray_chkfinite([float(cell.replace(",", ".")) for cell in cells])
+        return in_pixels([float(cell.replace(",", ".")) for cell in cells])
     except ValueError as error:
         raise InputError(
-            f"{file.name} has a row that is not all numbers: {', '.join(cells[:6])}. Correct it."
+            f"{file.name} has a row that is not all numbers of pixels: {', '.join(cells[:6])} "
+            f"({error}). Correct it."
         ) from error
 
 
@@ -148,7 +163,7 @@ def midog_points(file: Path, content: Any, image: str | None) -> tuple[Annotatio
     """It looks like COCO, but a box is x1, y1, x2, y2."""
     kinds = {each["id"]: str(each["name"]) for each in content["categories"]}
     names = {each["id"]: str(each["file_name"]) for each in content["images"]}
-    boxes = np.array([each["bbox"] for each in content["annotations"]], float).reshape(-1, 2, 2)
+    boxes = in_pixels([each["bbox"] for each in content["annotations"]]).reshape(-1, 2, 2)
     if "mitotic figure" not in kinds.values() or not (boxes[:, 1] > boxes[:, 0]).all():
         raise InputError(
             f"{file.name} is a COCO file, but not MIDOG's, whose boxes are x1, y1, x2, y2. Export "
@@ -162,6 +177,11 @@ def midog_points(file: Path, content: Any, image: str | None) -> tuple[Annotatio
     )
 
 
+def _stem(name: str) -> str:
+    """macOS keeps accents apart from their letters."""
+    return unicodedata.normalize("NFC", Path(name).stem).casefold()
+
+
 def _chosen(file: Path, names: list[str], image: str | None) -> str | None:
     """The name that the file has for `image`, which may have been saved in another format since."""
     distinct = sorted(set(names))
@@ -173,8 +193,7 @@ def _chosen(file: Path, names: list[str], image: str | None) -> str | None:
         )
         error.images = distinct
         raise error
-    stem = Path(image).stem.casefold()
-    alike = [name for name in distinct if Path(name).stem.casefold() == stem]
+    alike = [name for name in distinct if _stem(name) == _stem(image)]
     if image not in alike and len(alike) != 1:
         raise InputError(
             f"{file.name} has no labels for {image!r}. Its images are named like {distinct[0]!r}."

@@ -1,5 +1,6 @@
 """The XML of ASAP and of Aperio ImageScope. Both count x, y from the image's corner."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import shapely
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.shapes import ellipse, repaired
 from napari_pathseg.core.types import Array
-from napari_pathseg.io.geojson import Annotation
+from napari_pathseg.io.geojson import Annotation, in_pixels
 
 XML_SUFFIX = ".xml"
 _MOST_BYTES = 512 * 2**20
@@ -27,12 +28,12 @@ def read_xml(file: Path) -> list[Annotation]:
         root = defusedxml.ElementTree.parse(file).getroot()
         if root is None or root.tag not in _READERS:
             raise ValueError("it is some other XML")
-        return [item for item in _READERS[root.tag](root) if not item.geometry.is_empty]
+        return list(_READERS[root.tag](root))
     except defusedxml.DefusedXmlException as error:
         raise InputError(
             f"{file.name} defines XML entities, which no annotation program does. It is refused."
         ) from error
-    except (LookupError, OSError, ParseError, ValueError) as error:
+    except (LookupError, OSError, ParseError, ValueError, shapely.errors.ShapelyError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
             f"{file.name} is not valid ASAP or ImageScope XML ({problem}). Export it again."
@@ -45,11 +46,12 @@ def _asap(root: Element) -> Iterator[Annotation]:
         vertices = sorted(each.iter("Coordinate"), key=lambda one: int(one.get("Order", 0)))
         points, group = _points(vertices), each.get("PartOfGroup", "None")
         is_points = each.get("Type") in ("Dot", "PointSet")
+        colour = (colours.get(group) or each.get("Color", "")).lower()
         yield Annotation(
             shapely.MultiPoint(points) if is_points else _outline(points),
             "" if group == "None" else group,
             each.get("Name", ""),
-            (colours.get(group) or each.get("Color", "")).lower(),
+            colour if re.fullmatch("#[0-9a-f]{6}", colour) else "",
         )
 
 
@@ -97,9 +99,7 @@ def _imagescope_shape(region: Element) -> Any:
 def _points(vertices: Sequence[Element]) -> Array:
     # ASAP writes a decimal comma where the system's language has one.
     values = [[float(each.attrib[axis].replace(",", ".")) for axis in "YX"] for each in vertices]
-    if not np.isfinite(values).all():
-        raise ValueError("a coordinate is not a number")
-    return np.asarray(np.reshape(values, (-1, 2)) - 0.5)
+    return in_pixels(values).reshape(-1, 2) - 0.5
 
 
 def _outline(points: Array) -> Any:

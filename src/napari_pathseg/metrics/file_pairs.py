@@ -1,6 +1,7 @@
 """Pairing the files of several folders by name."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +27,8 @@ _BOTH_EYES = re.compile(r"(image_\d+)[lr]$", re.IGNORECASE)
 
 def _stem(file: Path) -> str:
     name = file.name[:-3] if file.name.lower().endswith(".gz") else file.name
+    # macOS keeps accents apart from their letters, and other systems do not.
+    name = unicodedata.normalize("NFC", name)
     # QuPath keeps the image's suffix in its exports, as in "slide.svs.geojson".
     stem = Path(name).stem
     return (Path(stem).stem if stem.lower().endswith(IMAGE_SUFFIXES) else stem).removesuffix(".ome")

@@ -115,10 +115,6 @@ def _from_layer(layer: Any, name: str) -> Operand:
     if kind == "Points":
         return Operand(points=np.array(layer.data, float), placement=placement)
     if kind == "Shapes":
-        if layer.ndim != 2:
-            raise InputError(
-                f"{layer.name!r} has shapes in {layer.ndim} axes. Convert it to labels."
-            )
         return Operand(annotations=from_layer(layer), placement=placement)
     if kind not in ("Labels", "Image"):
         raise InputError(

@@ -9,7 +9,8 @@ import hashlib
 import json
 import math
 import zipfile
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from napari_pathseg.core.errors import Cancelled, InputError
-from napari_pathseg.core.files import existing_file, replacing
+from napari_pathseg.core.files import existing_file, replacing, within_memory
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, PathLike
 
@@ -29,6 +30,8 @@ _FLOAT = "$float"
 # Arrays up to this size are read at once, which checks them and lets go of the file.
 _EAGER_BYTES = 512 * 2**20
 _MOST_CHUNK_BYTES = 4 * 2**30
+# A file that `write` made is stored as it is. One that was zipped again may unpack to this much more.
+_MOST_UNPACKED_BYTES = 256 * 2**20
 
 _Loaded = TypeVar("_Loaded")
 
@@ -91,21 +94,15 @@ def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]])
 
     file = existing_file(path)
     store = zarr.storage.ZipStore(file, mode="r")
-    on_disk: list[AnyArray] = []
+    arrays = None
     try:
-        group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
-        header: Any = group.attrs["pathseg"]
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{file.name} was saved by a newer release ({header['written_by']}). "
-                "Upgrade napari-pathseg to open it."
-            )
-        if header["kind"] not in builders:
-            raise InputError(
-                f"{file.name} holds {header['kind']!r}, which is not {' or '.join(builders)}. "
-                "Choose another file, or upgrade napari-pathseg."
-            )
-        return builders[header["kind"]](_decoded(header["content"], group, on_disk), file)
+        with within_memory(file):
+            chunk_counts = _chunk_counts(file)
+            group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
+            header: Any = group.attrs["pathseg"]
+            _require_known(file, header, builders)
+            arrays = _Arrays(group, chunk_counts)
+            return builders[header["kind"]](_decoded(header["content"], arrays), file)
     except (InputError, Cancelled):
         raise
     except Exception as error:
@@ -114,10 +111,57 @@ def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]])
             f"({type(error).__name__}: {error}). Use another copy."
         ) from error
     finally:
-        if not on_disk:
+        if not (arrays and arrays.any_on_disk):
             # A store that failed to open has nothing to close.
             with suppress(AttributeError):
                 store.close()
+
+
+def _require_known(file: Path, header: Any, kinds: Collection[str]) -> None:
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{file.name} was saved by a newer release ({header['written_by']}). "
+            "Upgrade napari-pathseg to open it."
+        )
+    if header["kind"] not in kinds:
+        raise InputError(
+            f"{file.name} holds {header['kind']!r}, which is not {' or '.join(kinds)}. "
+            "Choose another file, or upgrade napari-pathseg."
+        )
+
+
+def _chunk_counts(file: Path) -> Counter[str]:
+    """By array, once the archive has proved sound. Large arrays are not decoded until later."""
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > 2 * file.stat().st_size + _MOST_UNPACKED_BYTES:
+            raise ValueError("it unpacks to an absurd size")
+        if damaged := archive.testzip():
+            raise ValueError(f"its part {damaged} fails its checksum")
+        return Counter(name.split("/")[0] for name in archive.namelist() if "/c" in name)
+
+
+@dataclasses.dataclass
+class _Arrays:
+    """Hands out a file's arrays, each once."""
+
+    group: Any
+    chunk_counts: Counter[str]
+    any_on_disk: bool = False
+
+    def take(self, number: int) -> AnyArray:
+        array = self.group[str(number)]
+        # Only the codecs that `write` uses may run.
+        if [codec.to_dict()["name"] for codec in array.metadata.codecs] != ["bytes", "zstd"]:
+            raise ValueError("an array has an unexpected encoding")
+        if math.prod(array.chunks) * array.dtype.itemsize > _MOST_CHUNK_BYTES:
+            raise ValueError("an array claims an absurd size")
+        if array.size and array.nchunks != self.chunk_counts.pop(array.path, 0):
+            raise ValueError("part of an array is missing")
+        if array.nbytes <= _EAGER_BYTES:
+            return np.asarray(array[...])
+        self.any_on_disk = True
+        return array
 
 
 def _encoded(value: Any, arrays: list[AnyArray]) -> Any:
@@ -137,29 +181,18 @@ def _encoded(value: Any, arrays: list[AnyArray]) -> Any:
     return {_FLOAT: str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _decoded(value: Any, group: Any, on_disk: list[AnyArray]) -> Any:
+def _decoded(value: Any, arrays: _Arrays) -> Any:
     if isinstance(value, list):
-        return tuple(_decoded(item, group, on_disk) for item in value)
+        return tuple(_decoded(item, arrays) for item in value)
     if not isinstance(value, dict):
         return value
     if _FLOAT in value:
         return float(value[_FLOAT])
     if _TABLE in value:
-        return _table_from_tree(**_decoded(value[_TABLE], group, on_disk))
-    if _REFERENCE not in value:
-        return {key: _decoded(item, group, on_disk) for key, item in value.items()}
-    array = group[str(int(value[_REFERENCE]))]
-    # Only the codecs that `write` uses may run.
-    if [codec.to_dict()["name"] for codec in array.metadata.codecs] != ["bytes", "zstd"]:
-        raise ValueError("an array has an unexpected encoding")
-    if math.prod(array.chunks) * array.dtype.itemsize > _MOST_CHUNK_BYTES:
-        raise ValueError("an array claims an absurd size")
-    if array.size and array.nchunks != len(_chunk_keys(array)):
-        raise ValueError("part of an array is missing")
-    if array.nbytes <= _EAGER_BYTES:
-        return np.asarray(array[...])
-    on_disk.append(array)
-    return array
+        return _table_from_tree(**_decoded(value[_TABLE], arrays))
+    if _REFERENCE in value:
+        return arrays.take(int(value[_REFERENCE]))
+    return {key: _decoded(item, arrays) for key, item in value.items()}
 
 
 def _table_tree(table: Any) -> dict[str, Any]:
@@ -182,8 +215,3 @@ def _table_from_tree(index: Any, columns: Any, names: Any, data: Any) -> Any:
 
     table = pd.DataFrame(dict(zip(columns, map(restored, data), strict=True)))
     return table.set_axis(pd.Index(index)).rename_axis(index=names[0], columns=names[1])
-
-
-def _chunk_keys(array: Any) -> list[str]:
-    with zipfile.ZipFile(array.store.path) as archive:
-        return [name for name in archive.namelist() if name.startswith(f"{array.path}/c/")]

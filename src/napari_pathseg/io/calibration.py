@@ -8,7 +8,7 @@ _MICROMETRES = {
     **dict.fromkeys(["µm", "μm", "um", "micron", "microns", "\\u00b5m"], 1.0),
     **{"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 25_400.0},
 }
-_TAG_UNITS = {
+_TAG_UNITS: dict[int, str] = {
     RESUNIT.INCH: "inch",
     RESUNIT.CENTIMETER: "cm",
     RESUNIT.MILLIMETER: "mm",
@@ -41,7 +41,7 @@ def _unless_for_print(size: float | None) -> float | None:
 def tiff_calibration(tiff: TiffFile) -> tuple[float | None, tuple[str, ...]]:
     """The pixel size and channel names of a TIFF. A format's own metadata wins over the tags."""
     page = tiff.series[0].keyframe
-    from_tags = from_resolution(page.resolution, _TAG_UNITS.get(RESUNIT(page.resolutionunit), ""))
+    from_tags = from_resolution(page.resolution, _TAG_UNITS.get(page.resolutionunit, ""))
     if tiff.is_ome and tiff.ome_metadata:
         size, names = _ome_calibration(tiff.ome_metadata)
         return size or from_tags, names

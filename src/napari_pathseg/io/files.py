@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -14,7 +15,7 @@ from napari_pathseg.core.axes import arrange
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import decoding, existing_file
 from napari_pathseg.core.image import Image
-from napari_pathseg.core.types import PathLike
+from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.io.calibration import from_resolution
 from napari_pathseg.io.scanners import SCANNER_SUFFIXES, read_scan
 from napari_pathseg.io.tiff import read_tiff
@@ -58,10 +59,19 @@ def _open(file: Path, *, pixels: bool) -> Image:
         )
         shape = (picture.height, picture.width, 3 if mode == "RGB" else 1)
         values = (
-            np.array(picture.convert(mode)).reshape(shape) if pixels else np.broadcast_to(0, shape)
+            _pixels(file, picture, mode).reshape(shape) if pixels else np.broadcast_to(0, shape)
         )
         pixel_size_um = from_resolution(picture.info.get("dpi", (0, 0)), "inch")
     return arrange([values], "YXS", pixel_size_um=pixel_size_um, path=file)
+
+
+def _pixels(file: Path, picture: Any, mode: str) -> Array:
+    # Pillow keeps only the high byte of 16-bit colour, which is 4 bits of a 12-bit picture.
+    if picture.format == "PNG" and picture.tile[0][3] in ("RGB;16B", "RGBA;16B"):
+        import imagecodecs
+
+        return np.ascontiguousarray(imagecodecs.png_decode(file.read_bytes())[..., :3])
+    return np.array(picture.convert(mode))
 
 
 def is_tiff(file: Path) -> bool:
@@ -72,6 +82,9 @@ def is_tiff(file: Path) -> bool:
 def open_picture(file: Path) -> Iterator[PIL.Image.Image]:
     """STARE, for one, compresses its pictures with gzip."""
     with decoding(file), _stream(file) as stream, PIL.Image.open(stream) as picture:
+        # The decoder would make up the rest. A real JPEG spends a bit or more on each 8 × 8 block.
+        if picture.format == "JPEG" and math.prod(picture.size) > 8 * 64 * file.stat().st_size:
+            raise ValueError(f"it claims {picture.size[::-1]} pixels, but is too short for them")
         yield picture
 
 
@@ -79,5 +92,12 @@ def _stream(file: Path) -> BinaryIO:
     if file.suffix.lower() != ".gz":
         return file.open("rb")
     # Pillow stops reading at the size on disk, which is that of the compressed file.
+    unpacked = io.BytesIO()
     with gzip.open(file) as compressed:
-        return io.BytesIO(compressed.read(_MOST_UNPACKED_BYTES))
+        # In pieces, since one read would reserve the whole limit.
+        while piece := compressed.read(2**20):
+            unpacked.write(piece)
+            if unpacked.tell() > _MOST_UNPACKED_BYTES:
+                raise ValueError("it unpacks to more than the limit of 1 GiB")
+    unpacked.seek(0)
+    return unpacked

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.files import existing_file
+from napari_pathseg.core.files import existing_file, within_memory
 from napari_pathseg.core.types import AnyArray, Array, PathLike
 from napari_pathseg.io.files import is_tiff, open_picture, read_image
 from napari_pathseg.io.tiff import read_tiff
@@ -29,7 +29,8 @@ def read_mask(path: PathLike) -> Array:
     (clear, black or white) is 0 and the other colours are numbered in a fixed order. A JPEG, whose
     values compression has smeared, is read as 0 and 255.
     """
-    return np.asarray(open_mask(path).values)
+    with within_memory(Path(path)):
+        return np.asarray(open_mask(path).values)
 
 
 def read_masks(paths: Sequence[PathLike]) -> list[Array]:
@@ -47,6 +48,11 @@ def read_masks(paths: Sequence[PathLike]) -> list[Array]:
 def open_mask(path: PathLike) -> Mask:
     """`read_mask`, with the colours and the pixel size, and lazy for a slide."""
     file = existing_file(path)
+    with within_memory(file):
+        return _opened(file)
+
+
+def _opened(file: Path) -> Mask:
     image = read_tiff(file, apply_palette=False) if is_tiff(file) else read_image(file)
     if image.axes.endswith("C"):
         raise InputError(f"{file.name} has {image.n_channels} channels. A mask has one.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile
 
 from napari_pathseg.core.axes import arrange
 from napari_pathseg.core.errors import InputError
@@ -22,8 +22,11 @@ from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 from napari_pathseg.io.calibration import tiff_calibration
 from napari_pathseg.io.levels import Level
 from napari_pathseg.io.scanners import read_scan
+from napari_pathseg.io.tiff_checks import CUT_SHORT, require_few_planes, require_intact
 
 _MOST_TILE_BYTES = 2**30
+_END_OF_JPEG = b"\xff\xd9"
+_LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 
 
 def read_tiff(file: Path, *, apply_palette: bool = True) -> Image:
@@ -31,6 +34,7 @@ def read_tiff(file: Path, *, apply_palette: bool = True) -> Image:
     with decoding(file), TiffFile(file) as tiff:
         if tiff.is_philips or tiff.is_bif or tiff.is_ndpi or tiff.is_scn:
             return read_scan(file)
+        require_intact(tiff)
         series = tiff.series[0]
         require_sane_size(series.keyframe.shaped[2:4])
         pixel_size_um, names = tiff_calibration(tiff)
@@ -60,7 +64,13 @@ def _lazy_level(file: Path, series: Any, palette: Array | None) -> AnyArray:
     separate, depth, rows, columns, interleaved = page.shaped
     if depth > 1:
         raise InputError(f"{file.name} has volume tiles. Export it as a stack of pages.")
+    # tifffile converts no colours. Only the decoders of whole pictures, such as JPEG's, do.
+    if page.photometric in _LAB or (
+        page.photometric == PHOTOMETRIC.YCBCR and page.compression not in TIFF.IMAGE_COMPRESSIONS
+    ):
+        raise InputError(f"{file.name} has {page.photometric.name} colours. Export it as RGB.")
     stack = _stack_of(series)[1]
+    require_few_planes(math.prod(stack))
     reader = _PageReader(file, page, stack, _segments(series, math.prod(stack)), palette)
     reader.require_whole()
     samples, dtype = separate * interleaved, page.dtype
@@ -108,7 +118,12 @@ class _PageReader:
             else (min(page.rowsperstrip, rows), columns)
         )
         self._palette = palette
+        self._is_jpeg = page.compression == COMPRESSION.JPEG
+        self._top = 2 ** int(np.max(page.bitspersample)) - 1 if page.dtype.kind == "u" else 1
         self._white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE
+        # On a colour slide, what was never scanned is glass.
+        is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        self._unscanned = self._top if is_colour else 0
         #: Whether a page is one run of plain values, any window of which can be mapped.
         self.is_raw = bool(page.is_final) and not page.is_tiled
         self._stored_type = np.dtype(page.parent.byteorder + page.dtype.char)
@@ -125,7 +140,9 @@ class _PageReader:
             if len(offsets) < math.prod(self._counts):
                 raise ValueError(f"it claims {self._shaped[2:4]} pixels, but lacks tiles for them")
             if np.add(offsets, lengths, dtype=float).max() > size:
-                raise ValueError("the file is cut short")
+                raise ValueError(CUT_SHORT)
+            if self.is_raw and offsets[0] + math.prod(self._shaped) * self._dtype.itemsize > size:
+                raise ValueError(f"it claims {self._shaped[2:4]} pixels, but is too short for them")
         tile_bytes = math.prod(self._tile) * self._shaped[-1] * self._dtype.itemsize
         if tile_bytes > _MOST_TILE_BYTES and not self.is_raw:
             raise ValueError(f"it is compressed in pieces of {self._tile} pixels, over 1 GiB each")
@@ -141,7 +158,7 @@ class _PageReader:
         values = values.reshape(*values.shape[:2], -1)
         if self._palette is not None:
             return np.asarray(self._palette[values[..., 0].astype(np.intp)])
-        return np.invert(values) if self._white_is_zero else values
+        return (self._top - values).astype(self._dtype) if self._white_is_zero else values
 
     def _decoded(self, offsets: Any, lengths: Any, window: Window) -> Array:
         """Rows x columns x separate x interleaved samples."""
@@ -151,7 +168,7 @@ class _PageReader:
             for side, tile in zip(window, self._tile, strict=True)
         ]
         size = [side.stop - side.start for side in window]
-        values = np.zeros((*size, separate, interleaved), self._dtype)
+        values = np.full((*size, separate, interleaved), self._unscanned, self._dtype)
         with self._file.open("rb") as stream:
             for place in itertools.product(range(separate), *touched):
                 index = int(np.ravel_multi_index(place, self._counts))
@@ -160,7 +177,10 @@ class _PageReader:
                 stream.seek(offsets[index])
                 encoded = stream.read(lengths[index])
                 if len(encoded) < lengths[index]:
-                    raise ValueError("the file is cut short")
+                    raise ValueError(CUT_SHORT)
+                # The decoder would fill in the rest with grey.
+                if self._is_jpeg and encoded.rfind(_END_OF_JPEG) < 0:
+                    raise ValueError("a JPEG tile has lost its end")
                 tile, (sample, _, top, left, _), _ = self._decode(encoded, index)
                 _paste(
                     tile[0], (top - window[0].start, left - window[1].start), values[:, :, sample]

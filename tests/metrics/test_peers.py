@@ -11,6 +11,7 @@ from sklearn import metrics as sklearn
 
 import napari_pathseg as ps
 from benchmarks.evaluator import retina_files, second_observers, with_monai
+from napari_pathseg.metrics import matching
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:monai")
 
@@ -100,13 +101,15 @@ def test_clusters(random):
     )
 
 
-def test_matching_equals_the_dense_assignment(random):
+@pytest.mark.parametrize(("radius", "many_edges"), [(10, 10**9), (10, 0), (25, 0)])
+def test_matching_equals_the_dense_assignment(random, monkeypatch, radius, many_edges):
+    monkeypatch.setattr(matching, "_MANY_EDGES", many_edges)
     points, truth = (random.uniform(0, 300, (count, 2)) for count in random.integers(400, 900, 2))
     distances = spatial.distance.cdist(points, truth)
-    best = distances[optimize.linear_sum_assignment(np.where(distances <= 10, distances, 1e6))]
-    matches = ps.evaluate_detections(points, truth, radius=10).matches
-    assert len(matches) == np.sum(best <= 10)
-    assert matches["distance"].sum() == pytest.approx(best[best <= 10].sum(), 1e-5)
+    best = distances[optimize.linear_sum_assignment(np.where(distances <= radius, distances, 1e6))]
+    matches = ps.evaluate_detections(points, truth, radius=radius).matches
+    assert len(matches) == np.sum(best <= radius)
+    assert matches["distance"].sum() == pytest.approx(best[best <= radius].sum(), 1e-5)
 
 
 def test_real_masks(data):

@@ -7,8 +7,10 @@ from scipy.sparse import csgraph
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import Array
 
-# The solver's time grows faster than its input, so separate clusters go to it in small batches.
+# SciPy's solver is quadratic, so separate clusters go to it in small batches.
 _BATCH_EDGES = 1000
+# From here on, a cluster is worth the wait for a compiled solver.
+_MANY_EDGES = 50_000
 
 
 def best_matching(left: Array, right: Array, cost: Array) -> Array:
@@ -42,7 +44,11 @@ def _solved(left: Array, right: Array, cost: Array) -> Array:
     unit = 2**20
     weights = sparse.csr_array((1 + np.rint(cost * unit), (rows, columns)))
     single = sparse.eye_array(n_rows) * float((n_rows + 1) * (unit + 1))
-    _, partners = csgraph.min_weight_full_bipartite_matching(
-        sparse.hstack([weights, single], "csr")
-    )
+    weights = sparse.hstack([weights, single], "csr")
+    if len(cost) < _MANY_EDGES:
+        _, partners = csgraph.min_weight_full_bipartite_matching(weights)
+    else:
+        from napari_pathseg.metrics.assignment import assigned_columns
+
+        partners = assigned_columns(weights)
     return np.flatnonzero((partners[rows] == columns) & (columns < n_columns))

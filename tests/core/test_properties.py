@@ -52,10 +52,11 @@ def test_any_picture_comes_back_from_any_form(size, seed, brightest, form):
 
 
 NUMBERS = npst.boolean_dtypes() | npst.integer_dtypes() | npst.floating_dtypes()
+KEYS = st.text().filter(lambda key: not key.startswith("$"))  # The format's own start so.
 TREES = st.recursive(
     st.one_of(st.none(), st.booleans(), st.integers(), st.floats(), st.text())
     | npst.arrays(NUMBERS, npst.array_shapes(min_dims=0, min_side=0, max_side=4)),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=5,
 )
 

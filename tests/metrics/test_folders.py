@@ -96,7 +96,6 @@ def test_the_command_writes_tables_and_a_page_where_names_stay_text(capsys):
     assert "&lt;b&gt;" in page
     assert "=1+1&amp;lt;é" in page
     assert page.count("data:image/jpeg") == 8
-    assert main(arguments) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import argparse
 import functools
 import hashlib
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +15,16 @@ import pandas as pd
 from tqdm import tqdm
 
 from napari_pathseg.cli.inputs import Regions
-from napari_pathseg.cli.records import EARLIER, RECORDS, Record, forget, keep, recipe
+from napari_pathseg.cli.records import (
+    RECORDS,
+    Record,
+    earlier_folder,
+    forget,
+    keep,
+    problem_of,
+    recipe,
+    require_free,
+)
 from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import make_folder
@@ -51,7 +59,7 @@ class Batch:
         self._table, self._overwrite = out / table, options.overwrite
         self._ending = f".{options.command}.json"
         self._table_record = Record(out / RECORDS / f"{table}.json")
-        self._earlier = out / EARLIER / time.strftime(f"%Y-%m-%d %H.%M.%S.{time.time_ns() % 10**9}")
+        self._earlier = earlier_folder(out)
         self.regions = Regions(options, files)
         known = {each.input: each.path.name.removesuffix(self._ending) for each in self._records()}
         inputs = {file.resolve() for file in (*files, *other_inputs)}
@@ -59,20 +67,10 @@ class Batch:
         for file, new in zip(files, _distinct_stems(files), strict=True):
             stem = known.get(file.resolve(), new)
             outputs = [out / f"{stem}{end}" for end in suffixes]
-            self._require_free(outputs, inputs, is_own=file.resolve() in known)
+            require_free(outputs, inputs, may_replace=self._overwrite or file.resolve() in known)
             record = Record(out / RECORDS / f"{stem}{self._ending}")
             self._jobs.append(_Job(file.absolute(), out / stem, outputs, record))
-        self._require_free([self._table], inputs, is_own=bool(known))
-
-    def _require_free(self, outputs: list[Path], inputs: set[Path], *, is_own: bool) -> None:
-        for output in outputs:
-            if output.resolve() in inputs:
-                raise InputError(f"{output} is an input and an output. Choose another --out.")
-            if output.exists() and not (is_own or self._overwrite):
-                raise InputError(
-                    f"{output} exists, and was made from another input or by another command. "
-                    "Choose another --out, or add --overwrite."
-                )
+        require_free([self._table], inputs, may_replace=self._overwrite or bool(known))
 
     def _records(self) -> list[Record]:
         return list(map(Record, (self._table.parent / RECORDS).glob(f"*{self._ending}")))
@@ -163,7 +161,7 @@ def _do(process: Process, earlier: Path | None, pair: tuple[_Job, dict[str, Any]
                 job.record.write(before)
                 if earlier:
                     forget(replaced, earlier)
-        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return problem_of(error)
     return ""
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -50,8 +51,13 @@ class Record:
 
 
 def recipe(file: Path, **how: Any) -> dict[str, Any]:
-    """All that decides an input's outputs, as JSON holds it. A path stands for its file."""
-    content = {"version": version("napari-pathseg"), "input": file, **how}
+    """All that decides an input's outputs."""
+    return described({"input": file, **how})
+
+
+def described(how: dict[str, Any]) -> dict[str, Any]:
+    """With the version, and as JSON holds it. A path stands for its file."""
+    content = {"version": version("napari-pathseg"), **how}
     found: dict[str, Any] = json.loads(json.dumps(content, default=_identity))
     return found
 
@@ -63,6 +69,27 @@ def _identity(file: Path) -> dict[str, Any]:
     with suppress(OSError):
         found |= {"bytes": file.stat().st_size, "modified": file.stat().st_mtime_ns}
     return found
+
+
+def require_free(outputs: list[Path], inputs: set[Path], *, may_replace: bool) -> None:
+    """`inputs` are resolved."""
+    for output in outputs:
+        if output.resolve() in inputs:
+            raise InputError(f"{output} is an input and an output. Choose another --out.")
+        if output.exists() and not may_replace:
+            raise InputError(
+                f"{output} exists, and was made from another input or by another command. "
+                "Choose another --out, or add --overwrite."
+            )
+
+
+def problem_of(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def earlier_folder(out: Path) -> Path:
+    """Where this run keeps what it replaces."""
+    return out / EARLIER / time.strftime(f"%Y-%m-%d %H.%M.%S.{time.time_ns() % 10**9}")
 
 
 def keep(files: list[Path], folder: Path) -> None:

@@ -30,7 +30,7 @@ _FLOAT = "$float"
 # Arrays up to this size are read at once, which checks them and lets go of the file.
 _EAGER_BYTES = 512 * 2**20
 _MOST_CHUNK_BYTES = 4 * 2**30
-# A file that `write` made is stored as it is. One that was zipped again may unpack to this much more.
+# `write` does not deflate. A file that was zipped again may unpack to this much more.
 _MOST_UNPACKED_BYTES = 256 * 2**20
 
 _Loaded = TypeVar("_Loaded")

@@ -11,6 +11,10 @@ from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.types import PathLike
 
 
+class WriteError(InputError):
+    """The fault lies with the place to write to."""
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
@@ -27,7 +31,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        raise InputError(
+        raise WriteError(
             f"Could not write {path}: {error.strerror or error}. Any earlier file of that name "
             "is unchanged. Choose another place."
         ) from error
@@ -79,4 +83,4 @@ def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Could not make the folder {folder}: {error.strerror}.") from error
+        raise WriteError(f"Could not make the folder {folder}: {error.strerror}.") from error

@@ -15,20 +15,13 @@ _FIRST_PRIVATE_TAG = 32_768
 
 def require_intact(tiff: TiffFile) -> None:
     """Raises `ValueError`. Call it before ``tiff.series``, which allocates what is claimed."""
-    size, layout = tiff.filehandle.size, tiff.tiff
-    _require_last_page(tiff)
-    tags, _ = _directory(tiff, tiff.pages.first.offset)
-    for code, kind, count, value in struct.iter_unpack(layout.tagheaderformat, tags):
-        length = count * struct.calcsize(TIFF.DATA_FORMATS.get(kind, "0B"))
-        is_apart = code < _FIRST_PRIVATE_TAG and length > layout.offsetsize
-        if is_apart and struct.unpack(layout.offsetformat, value)[0] + length > size:
-            raise ValueError(CUT_SHORT)
+    _require_all_pages(tiff)
     require_few_planes(_claimed_planes(tiff))
     page = tiff.pages.first
     if tiff.is_imagej and page.is_final:
         # Its planes follow one another, perhaps with no page of their own.
         count = min(_claimed_planes(tiff), int((tiff.imagej_metadata or {}).get("images", 1)))
-        if page.dataoffsets[0] + count * page.nbytes // page.shaped[0] > size:
+        if page.dataoffsets[0] + count * page.nbytes // page.shaped[0] > tiff.filehandle.size:
             raise ValueError(CUT_SHORT)
 
 
@@ -37,23 +30,28 @@ def require_few_planes(count: int) -> None:
         raise ValueError(f"it claims {count:,} planes, and the limit is {MOST_PLANES:,}")
 
 
-def _require_last_page(tiff: TiffFile) -> None:
-    """Each page points to the next, and the last one to 0."""
-    offset, seen = tiff.pages.first.offset, set()
+def _require_all_pages(tiff: TiffFile) -> None:
+    """Each page has a list of tags and then points to the next page, or the last one to 0."""
+    layout, offset, seen = tiff.tiff, tiff.pages.first.offset, set()
     while offset:
         if offset in seen:
             raise ValueError("its pages form a loop")
         seen.add(offset)
-        _, offset = _directory(tiff, offset)
+        (count,) = struct.unpack(layout.tagnoformat, _read(tiff, offset, layout.tagnosize))
+        start, length = offset + layout.tagnosize, count * layout.tagsize
+        _require_values(tiff, _read(tiff, start, length))
+        onward = _read(tiff, start + length, layout.offsetsize)
+        (offset,) = struct.unpack(layout.offsetformat, onward)
 
 
-def _directory(tiff: TiffFile, offset: int) -> tuple[bytes, int]:
-    """A page's tags, and where the next page is."""
+def _require_values(tiff: TiffFile, tags: bytes) -> None:
+    """A value too long for its tag lies elsewhere in the file."""
     layout = tiff.tiff
-    (count,) = struct.unpack(layout.tagnoformat, _read(tiff, offset, layout.tagnosize))
-    start, length = offset + layout.tagnosize, count * layout.tagsize
-    (onward,) = struct.unpack(layout.offsetformat, _read(tiff, start + length, layout.offsetsize))
-    return _read(tiff, start, length), onward
+    for code, kind, count, value in struct.iter_unpack(layout.tagheaderformat, tags):
+        length = count * struct.calcsize(TIFF.DATA_FORMATS.get(kind, "0B"))
+        if code < _FIRST_PRIVATE_TAG and length > layout.offsetsize:
+            (start,) = struct.unpack(layout.offsetformat, value)
+            _read(tiff, start + length, 0)
 
 
 def _read(tiff: TiffFile, start: int, length: int) -> bytes:

@@ -1,33 +1,87 @@
 """Scoring folders of predictions, for one method or several."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.progress import report
+from napari_pathseg.metrics.blocks import Overlaps
 from napari_pathseg.metrics.comparison import Comparison
-from napari_pathseg.metrics.file_pairs import Files, case_of, files_by_name, image_name
+from napari_pathseg.metrics.file_pairs import Files, case_of
+from napari_pathseg.metrics.file_sets import FileSet, Item
 from napari_pathseg.metrics.kinds import EVALUATORS, require_keywords
 from napari_pathseg.metrics.naming import Naming, class_values
 from napari_pathseg.metrics.operands import Operands
-from napari_pathseg.metrics.pairing import pair
+from napari_pathseg.metrics.pairing import Pairing, pair
 from napari_pathseg.metrics.report import Report, thumbnail
-from napari_pathseg.metrics.results import MappedScores, Scores, SegmentationScores
+from napari_pathseg.metrics.results import MappedScores, Scores
 from napari_pathseg.metrics.settings import PixelSettings
 
+_Value = TypeVar("_Value")
 
-class _Item(NamedTuple):
-    """The files of one image, for one method."""
 
-    prediction: Path
-    truth: Path
-    mask: Path | None
-    probability: Path | None
+class Scored(NamedTuple):
+    """What a report needs of one item's scores."""
+
+    table: pd.DataFrame
+    unit: str
+    settings: dict[str, Any]
+    #: A JPEG of the errors, or empty.
+    overlay: bytes
+
+    @classmethod
+    def of(cls, item: Item, score: Callable[[Item], Scores]) -> "Scored":
+        scores = score(item)
+        return cls(
+            scores.summary.reset_index(),
+            getattr(scores, "unit", ""),
+            {key: value for key, value in scores.settings.items() if key != "spacing"},
+            thumbnail(scores.errors, item.picture) if isinstance(scores, MappedScores) else b"",
+        )
+
+
+class Scoring:
+    """How a set is worked through: afresh, and stopping at a bad file. The command does neither."""
+
+    def __init__(self) -> None:
+        self.problems: dict[Item, str] = {}
+
+    def failed(self, item: Item, error: Exception) -> None:
+        """Raise, or add to `problems` and so leave the image out."""
+        if isinstance(error, InputError):
+            raise InputError(f"{item.prediction}: {error}") from error
+        raise error
+
+    def scored(self, item: Item, how: dict[str, Any], score: Callable[[], Scored]) -> Scored:
+        """`how` is all that decides the scores, besides the item's files."""
+        return score()
+
+    def each(
+        self, step: str, items: list[Item], work: Callable[[Item], _Value]
+    ) -> Iterator[tuple[Item, _Value]]:
+        """The items that have no problem, with the value of `work`."""
+        for done, item in enumerate(items):
+            report(step, done / len(items))
+            try:
+                if item not in self.problems:
+                    yield item, work(item)
+            except Cancelled:
+                raise
+            except Exception as error:
+                self.failed(item, error)
+        self.usable(items)
+
+    def usable(self, items: list[Item]) -> list[Item]:
+        """Without the images that failed for any method, so that the methods stay comparable."""
+        bad = {item.truth for item in self.problems}
+        if usable := [item for item in items if item.truth not in bad]:
+            return usable
+        item, problem = next(iter(self.problems.items()))
+        raise InputError(f"No image could be scored. {item.prediction}: {problem}")
 
 
 def evaluate_folders(
@@ -57,125 +111,81 @@ def evaluate_folders(
     options
         The keywords of that kind's function, such as ``metrics``, ``classes`` and ``ignore``.
     """
-    require_keywords(kind, options | ({} if probability is None else {"probability": probability}))
+    files = FileSet.of(predictions, truth, mask, probability, images)
+    return score_set(files, kind, case_pattern, options, Scoring())
+
+
+def score_set(
+    files: FileSet, kind: str, case_pattern: str | None, options: dict[str, Any], scoring: Scoring
+) -> Report:
+    has_maps = any(item.probability for item in files.items)
+    require_keywords(kind, options | ({"probability": None} if has_maps else {}))
     options = {"radius": None} | options if kind == "points" else options
-    methods = _by_method(predictions)
-    maps = {} if probability is None else _by_method(probability, like=methods)
-    truths = files_by_name(truth)
-    predicted = {method: _named(files, truths) for method, files in methods.items()}
-    names = [name for name in truths if all(name in own for own in predicted.values())]
-    if not names:
-        examples = [next(iter(own.values())).name for own in (*predicted.values(), truths)]
-        raise InputError(f"No names pair up, such as {' and '.join(examples)}. Rename the files.")
-    paired = set(names)
-    unpaired = [
-        file
-        for own in (truths, *predicted.values())
-        for name, file in own.items()
-        if name not in paired
-    ]
-    masks = _required(mask, names, truths, "mask")
-    pictures = {} if images is None else _named(images, truths, photographs=True)
-    rows, overlays, notes, units = [], {}, {}, set()
-    for method, files in predicted.items():
-        own_maps = _required(maps.get(method), names, truths, "probability map")
-        items = [_Item(files[n], truths[n], masks.get(n), own_maps.get(n)) for n in names]
-        scored = _pixels(items, **options) if kind == "pixels" else _others(items, kind, options)
-        for done, (name, scores) in enumerate(zip(names, scored, strict=True)):
-            report(f"Scoring {method}", done / len(names))
-            shown = image_name(truths[name])
-            where = {"method": method, "image": shown, "case": case_of(shown, case_pattern)}
-            table = scores.summary.reset_index()
-            rows.append(pd.concat([pd.DataFrame(where, table.index), table], axis=1))
-            if isinstance(scores, MappedScores):
-                with _blaming(pictures.get(name, truths[name])):
-                    overlays[method, shown] = thumbnail(scores.errors, pictures.get(name))
-            if isinstance(scores, SegmentationScores):
-                notes[method] = str(scores.pairing)
-            units.add(getattr(scores, "unit", ""))
-    if len(units) > 1:
+    cases = {item.image: case_of(item.image, case_pattern) for item in files.items}
+    found: dict[Item, Scored] = {}
+    pairings = {}
+    for method, items in files.by_method.items():
+        how = {"kind": kind, "settings": options}
+        score: Callable[[Item], Scores] = functools.partial(_other_scores, kind, options)
+        if kind == "pixels":
+            pairing, score = _pixel_scorer(items, scoring, **options)
+            pairings[method], how["pairing"] = str(pairing), asdict(pairing)
+        work = functools.partial(_scored, scoring, how, score)
+        found.update(scoring.each(f"Scoring {method}", items, work))
+    found = {item: found[item] for item in scoring.usable(files.items)}
+    if len({each.unit for each in found.values()}) > 1:
         raise InputError("Only some of the files have a pixel size. Give one spacing for all.")
-    settings = {key: value for key, value in scores.settings.items() if key != "spacing"}
-    table = pd.concat(rows, ignore_index=True)
-    return Report(table, tuple(unpaired), kind, units.pop(), settings | options, notes, overlays)
+    rows = []
+    for item, scored in found.items():
+        where = {"method": item.method, "image": item.image, "case": cases[item.image]}
+        rows.append(pd.concat([pd.DataFrame(where, scored.table.index), scored.table], axis=1))
+    return Report(
+        pd.concat(rows, ignore_index=True),
+        files.unpaired,
+        kind,
+        scored.unit,
+        scored.settings | options,
+        pairings,
+        {(item.method, item.image): each.overlay for item, each in found.items() if each.overlay},
+        {item.prediction: problem for item, problem in scoring.problems.items()},
+    )
 
 
-def _by_method(files: Any, like: Mapping[str, Files] | None = None) -> Mapping[str, Files]:
-    if not isinstance(files, Mapping):
-        is_path = isinstance(files, str | os.PathLike) and Path(files).is_dir()
-        name = next(iter(like)) if like else Path(files).resolve().name if is_path else "prediction"
-        files = {name: files}
-    if not files or (like and files.keys() != like.keys()):
-        raise InputError("Give files for each method: predictions, and probability maps if any.")
-    return dict(files)
+def _scored(
+    scoring: Scoring, how: dict[str, Any], score: Callable[[Item], Scores], item: Item
+) -> Scored:
+    return scoring.scored(item, how, lambda: Scored.of(item, score))
 
 
-def _named(
-    files: Files, truths: Mapping[str, Path], *, photographs: bool = False
-) -> dict[str, Path]:
-    """One file that was named outright goes with a single truth, whatever the two are called."""
-    found = files_by_name(files, photographs=photographs)
-    is_one_file = isinstance(files, str | os.PathLike) and Path(files).is_file()
-    if is_one_file and len(truths) == 1:
-        return dict(zip(truths, found.values(), strict=False))
-    return found
+def _other_scores(kind: str, options: dict[str, Any], item: Item) -> Scores:
+    return EVALUATORS[kind](item.prediction, item.truth, mask=item.mask, **options)
 
 
-def _required(
-    files: Files | None, names: list[str], truths: Mapping[str, Path], what: str
-) -> dict[str, Path]:
-    found = {} if files is None else _named(files, truths)
-    if files is not None and (
-        missing := [truths[name].name for name in names if name not in found]
-    ):
-        raise InputError(f"There is no {what} for {', '.join(missing[:5])}. Check the names.")
-    return found
-
-
-@contextmanager
-def _blaming(file: Path) -> Iterator[None]:
-    """A bad file stops the run: a mean without it would mislead."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-
-
-def _others(items: list[_Item], kind: str, options: dict[str, Any]) -> Iterator[Scores]:
-    for item in items:
-        with _blaming(item.prediction):
-            scores = EVALUATORS[kind](item.prediction, item.truth, mask=item.mask, **options)
-        yield scores
-
-
-def _pixels(
-    items: list[_Item],
+def _pixel_scorer(
+    items: list[Item],
+    scoring: Scoring,
     *,
     spacing: Any = None,
     metrics: Any = None,
     classes: Any = None,
     ignore: Any = None,
     **options: Any,
-) -> Iterator[Scores]:
+) -> tuple[Pairing, Callable[[Item], Scores]]:
     """Pair the values once, over all images, so that a class means the same in each."""
     settings = PixelSettings(**options)
 
-    def opened(step: str) -> Iterator[tuple[_Item, Operands]]:
+    def opened(item: Item) -> Operands:
         """Read afresh for each pass, so that memory holds one image at a time."""
-        for done, item in enumerate(items):
-            report(step, done / len(items))
-            with _blaming(item.prediction):
-                given = Operands.of(*item[:3])
-            yield item, given
+        return Operands.of(item.prediction, item.truth, item.mask)
 
-    naming = Naming.of(given[:2] for _, given in opened("Reading"))
-    ignored, counted = class_values(ignore, "ignore", naming), []
-    for item, given in opened("Counting"):
-        with _blaming(item.prediction):
-            counted.append(Comparison.of(given, spacing, ignored, naming).overlaps)
-    pairing = pair(counted, classes, ignored, naming)
-    for (item, given), overlaps in zip(opened("Scoring"), counted, strict=True):
-        with _blaming(item.prediction):
-            comparison = Comparison.of(given, spacing, ignored, naming, overlaps)
-            scores = comparison.score(pairing, item.probability, metrics, settings)
-        yield scores
+    def compared(item: Item, overlaps: Overlaps | None = None) -> Comparison:
+        return Comparison.of(opened(item), spacing, ignored, naming, overlaps)
+
+    def score(item: Item) -> Scores:
+        return compared(item, counted[item]).score(pairing, item.probability, metrics, settings)
+
+    naming = Naming.of(given[:2] for _, given in scoring.each("Reading", items, opened))
+    ignored = class_values(ignore, "ignore", naming)
+    counted = dict(scoring.each("Counting", items, lambda item: compared(item).overlaps))
+    pairing = pair(list(counted.values()), classes, ignored, naming)
+    return pairing, score

@@ -3,7 +3,7 @@
 import base64
 import functools
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,8 @@ class Report:
         A row for each method, image and class.
     unpaired
         The files that were not scored, for want of a partner.
+    failed
+        What went wrong with each prediction whose image the command left out.
     """
 
     images: pd.DataFrame
@@ -52,6 +54,7 @@ class Report:
     pairings: dict[str, str]
     #: A JPEG of the errors, by method and image.
     overlays: dict[tuple[str, str], bytes]
+    failed: dict[Path, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"{self.side_by_side.to_string()}\n{len(self.unpaired)} unpaired files"
@@ -97,7 +100,8 @@ class Report:
         require_free(Path(folder), overwrite=overwrite)
         make_folder(Path(folder))
         *tables, page = (Path(folder) / name for name in OUTPUTS)
-        unpaired = pd.DataFrame({"file": list(map(str, self.unpaired))})
+        problems = dict.fromkeys(self.unpaired, "It has no partner.") | self.failed
+        unpaired = pd.DataFrame({"file": [*map(str, problems)], "problem": [*problems.values()]})
         for path, table in zip(
             tables, (self.images, self.cases, self.summary, unpaired), strict=True
         ):
@@ -161,7 +165,9 @@ def thumbnail(errors: Array | Tiled, picture: Path | None) -> bytes:
     if picture:
         image = read_image(picture)
         if image.shape != (*tiled.stack, *tiled.size):
-            raise InputError(f"It has shape {image.shape} but its labels have {tiled.shape}.")
+            raise InputError(
+                f"{picture.name} has shape {image.shape} but its labels have {tiled.shape}."
+            )
         under = View(image, Region.of(None, image), step, image.intensity).read(plane, grid.window)
         # In grey, so that every colour in the thumbnail is a verdict.
         grey = displayable(under.mean(axis=-1, keepdims=True))

@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 import napari_pathseg as ps
+from napari_pathseg.io.geojson import Annotation
 
 RECTANGLE = {"type": "Polygon", "coordinates": [[[2, 1], [7, 1], [7, 3], [2, 3], [2, 1]]]}
 FEATURE = {"type": "Feature", "geometry": RECTANGLE, "properties": {}}
@@ -38,6 +39,34 @@ def test_points_names_and_colours_are_read_and_written(tmp_path, encoding):
     assert annotations.points.tolist() == [[2, 10], [0, 0]]
     assert annotations.point_classes == ["核分裂"] * 2
     assert annotations.items[0].colour == "#008080"
+
+
+@pytest.mark.parametrize(
+    "measurements",
+    [
+        {"Area µm^2": 1.5, "Ratio": float("nan")},
+        [{"name": "Area µm^2", "value": "1.5"}, {"name": "Ratio", "value": "NaN"}],
+    ],
+)
+def test_measurements_that_have_a_value_are_kept(tmp_path, measurements):
+    read(tmp_path, FEATURE | {"properties": {"measurements": measurements}}).save(tmp_path / "b")
+    assert ps.read_annotations(tmp_path / "b").items[0].measurements == {"Area µm^2": 1.5}
+
+
+def test_a_hierarchy_and_an_old_derived_class_are_read(tmp_path):
+    kind = {"name": "Positive", "parentClass": {"name": "Tumor"}, "colorRGB": -16744320.0}
+    child = FEATURE | {"properties": {"classification": kind}}
+    root = FEATURE | {"geometry": {}, "properties": {"childObjects": [FEATURE, child]}}
+    items = read(tmp_path, root).items
+    assert [(i.class_name, i.colour) for i in items] == [("", ""), ("Tumor: Positive", "#008080")]
+
+
+def test_qupath_gets_a_colour_with_each_class_and_no_geometry_collection(tmp_path):
+    mixed = shapely.GeometryCollection([shapely.box(0, 0, 2, 2), shapely.Point(5, 5)])
+    ps.Annotations((Annotation(mixed, "Tumor"),)).save(tmp_path / "a.geojson")
+    features = json.loads((tmp_path / "a.geojson").read_bytes())["features"]
+    assert [each["geometry"]["type"] for each in features] == ["Polygon", "Point"]
+    assert all(len(each["properties"]["classification"]["color"]) == 3 for each in features)
 
 
 @pytest.mark.parametrize("seed", range(10))

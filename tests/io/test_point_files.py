@@ -20,6 +20,9 @@ def read(folder, name, text, **options):
         ("a.csv", "index,axis-0,axis-1\n0.0,7,30.5\n"),
         ("a_mitosis.csv", "30.5,7,0.8 \n"),
         ("a_mitosis.csv", "30,5;7;0,8\r\n"),
+        ("a.csv", "#,x,y\n1,30.5,7\n#Checked\n"),
+        ("a.csv", "image,x,y\n#3.png,30.5,7"),
+        ("a.csv", 'note,x,y\n"two\nlines",30.5,7'),
         ("a.csv", "29,7,30,7,31,7,32,7,,,,\n"),
     ],
 )
@@ -56,6 +59,9 @@ def test_empty_files_hold_no_mitoses_and_rejected_cells_are_named(tmp_path):
         ("x,y\n1,nan", "not all numbers"),
         ('x,y\n"1,250",7', "thousands"),
         ("x;y\n1.250;7,5", "thousands"),
+        ("x,y\n#N/A,1\n2,3", "#N/A"),
+        ("x,y,X\n1,2,3", "several columns named x"),
+        ('x,y,class\n1,2,"a\n3,4,b\n', "never closed"),
         ("x,y\n1", "not all numbers"),
         ("x,y\n1,5,2,5", "more cells than titles"),
         ("image,x,y\na,1,2\nb,1,2", "labels 2 images"),
@@ -65,6 +71,11 @@ def test_empty_files_hold_no_mitoses_and_rejected_cells_are_named(tmp_path):
 def test_an_unclear_file_names_the_cause(tmp_path, text, cause):
     with pytest.raises(ps.InputError, match=cause):
         read(tmp_path, "a.csv", text)
+
+
+def test_an_image_is_found_however_its_accents_are_stored(tmp_path):
+    text = "image,x,y\ncas e\u0301.png,1,2\nb.png,3,4"
+    assert read(tmp_path, "a.csv", text, image="cas \u00e9.tif").points.tolist() == [[2, 1]]
 
 
 def test_midog_s_boxes_are_corners_and_other_coco_files_are_refused(tmp_path):

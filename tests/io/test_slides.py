@@ -91,6 +91,31 @@ def test_a_header_that_claims_an_absurd_size_is_refused_on_opening(tmp_path, lay
         ps.read_image(file)
 
 
+@pytest.mark.parametrize(("samples", "blank"), [((3,), 255), ((), 0)])
+def test_a_tile_that_was_never_scanned_is_glass_or_darkness(tmp_path, samples, blank):
+    tiles = iter([np.full((16, 16, *samples), 7, np.uint8), None])
+    tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(16, 32, *samples), dtype="u1", tile=(16, 16))
+    values = np.asarray(ps.read_image(tmp_path / "a.tif").levels[0])
+    assert (values[:, :16] == 7).all()
+    assert (values[:, 16:] == blank).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "bits", "expected"),
+    [(np.uint8([[0, 15]]), 4, [[15, 0]]), (np.float32([[0, 0.75]]), 32, [[1, 0.25]])],
+)
+def test_where_zero_is_white_any_depth_is_inverted(tmp_path, values, bits, expected):
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="miniswhite", bitspersample=bits)
+    assert np.asarray(ps.read_image(tmp_path / "a.tif").levels[0]).tolist() == expected
+
+
+@pytest.mark.parametrize("colours", ["CIELAB", "YCBCR"])
+def test_colours_that_nothing_converts_are_not_taken_for_rgb(tmp_path, colours):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((8, 8, 3), np.uint8), photometric=colours)
+    with pytest.raises(ps.InputError, match=f"{colours} colours"):
+        ps.read_image(tmp_path / "a.tif")
+
+
 def test_a_slide_that_is_cut_short_is_refused_on_opening(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", VALUES, tile=(64, 64))
     (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-20_000])

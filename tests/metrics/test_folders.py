@@ -40,6 +40,7 @@ def folders(tmp_path, monkeypatch):
         ("Image_01L", ["Image_01L.jpg", "Image_01L_2ndHO.png"]),
         ("01_h", ["01_h.JPG", "01_h_mask.tif"]),
         ("testA_1", ["testA_1.bmp", "testA_1_anno.bmp"]),
+        ("\u00e9", ["\u00e9.png", "e\u0301_mask.png"]),
         ("test", ["test.png", "test.geojson", "test.svs.geojson"]),
     ],
 )

@@ -9,7 +9,6 @@ import hashlib
 import json
 import math
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -97,11 +96,11 @@ def read(path: PathLike, builders: Mapping[str, Callable[[Any, Path], _Loaded]])
     arrays = None
     try:
         with within_memory(file):
-            chunk_counts = _chunk_counts(file)
+            members = _members(file)
             group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
             header: Any = group.attrs["pathseg"]
             _require_known(file, header, builders)
-            arrays = _Arrays(group, chunk_counts)
+            arrays = _Arrays(group, members)
             return builders[header["kind"]](_decoded(header["content"], arrays), file)
     except (InputError, Cancelled):
         raise
@@ -130,15 +129,15 @@ def _require_known(file: Path, header: Any, kinds: Collection[str]) -> None:
         )
 
 
-def _chunk_counts(file: Path) -> Counter[str]:
-    """By array, once the archive has proved sound. Large arrays are not decoded until later."""
+def _members(file: Path) -> set[str]:
+    """The archive's names, once it has proved sound. Large arrays are not decoded until later."""
     with zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > 2 * file.stat().st_size + _MOST_UNPACKED_BYTES:
             raise ValueError("it unpacks to an absurd size")
         if damaged := archive.testzip():
             raise ValueError(f"its part {damaged} fails its checksum")
-        return Counter(name.split("/")[0] for name in archive.namelist() if "/c" in name)
+        return set(archive.namelist())
 
 
 @dataclasses.dataclass
@@ -146,7 +145,7 @@ class _Arrays:
     """Hands out a file's arrays, each once."""
 
     group: Any
-    chunk_counts: Counter[str]
+    members: set[str]
     any_on_disk: bool = False
 
     def take(self, number: int) -> AnyArray:
@@ -156,12 +155,20 @@ class _Arrays:
             raise ValueError("an array has an unexpected encoding")
         if math.prod(array.chunks) * array.dtype.itemsize > _MOST_CHUNK_BYTES:
             raise ValueError("an array claims an absurd size")
-        if array.size and array.nchunks != self.chunk_counts.pop(array.path, 0):
-            raise ValueError("part of an array is missing")
+        if array.size:
+            self._take_chunks(array)
         if array.nbytes <= _EAGER_BYTES:
             return np.asarray(array[...])
         self.any_on_disk = True
         return array
+
+    def _take_chunks(self, array: Any) -> None:
+        """Zarr would read a missing chunk as zeros."""
+        places = np.ndindex(array.cdata_shape) if array.nchunks <= len(self.members) else ()
+        names = {f"{array.path}/{array.metadata.encode_chunk_key(place)}" for place in places}
+        if not names or not names <= self.members:
+            raise ValueError("part of an array is missing")
+        self.members -= names
 
 
 def _encoded(value: Any, arrays: list[AnyArray]) -> Any:

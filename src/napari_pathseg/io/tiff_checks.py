@@ -47,7 +47,8 @@ def _require_all_pages(tiff: TiffFile) -> None:
 def _require_values(tiff: TiffFile, tags: bytes) -> None:
     """A value too long for its tag lies elsewhere in the file."""
     layout = tiff.tiff
-    for code, kind, count, value in struct.iter_unpack(layout.tagheaderformat, tags):
+    fields = layout.tagformat1 + layout.tagformat2[1:]
+    for code, kind, count, value in struct.iter_unpack(fields, tags):
         length = count * struct.calcsize(TIFF.DATA_FORMATS.get(kind, "0B"))
         if code < _FIRST_PRIVATE_TAG and length > layout.offsetsize:
             (start,) = struct.unpack(layout.offsetformat, value)

@@ -39,6 +39,13 @@ def install_system_packages(names: list[str]) -> None:
         subprocess.run([*apt, "install", "-y", "-qq", "--no-upgrade", *names], check=True)
 
 
+def place_manifest() -> None:
+    """Git on Windows may check the link out as a line of text, and an sdist leaves it out."""
+    link = ROOT / "src" / "napari_pathseg" / "napari.yaml"
+    if not link.is_symlink():
+        shutil.copyfile(ROOT / "napari.yaml", link)
+
+
 def install_project(extra: str) -> None:
     """Install into the environment, unless it already matches pyproject.toml."""
     stamp, wanted = ENVIRONMENT / f"installed-{extra}", (ROOT / "pyproject.toml").read_bytes()
@@ -59,6 +66,7 @@ def main() -> int:
         return 2
     virtual_screen = task == "test" and sys.platform == "linux" and not os.environ.get("DISPLAY")
     install_system_packages(QT_LIBRARIES.split() + ["xvfb", "xauth"] * virtual_screen)
+    place_manifest()
     install_project("all" if task == "demo" else "test")
     if task == "demo":
         return subprocess.call([PROGRAMS / "pathseg", "demo", *arguments])

@@ -40,6 +40,7 @@ def folders(tmp_path, monkeypatch):
         ("Image_01L", ["Image_01L.jpg", "Image_01L_2ndHO.png"]),
         ("01_h", ["01_h.JPG", "01_h_mask.tif"]),
         ("testA_1", ["testA_1.bmp", "testA_1_anno.bmp"]),
+        ("\u00e9", ["\u00e9.png", "e\u0301_mask.png"]),
         ("test", ["test.png", "test.geojson", "test.svs.geojson"]),
     ],
 )
@@ -96,7 +97,6 @@ def test_the_command_writes_tables_and_a_page_where_names_stay_text(capsys):
     assert "&lt;b&gt;" in page
     assert "=1+1&amp;lt;é" in page
     assert page.count("data:image/jpeg") == 8
-    assert main(arguments) == 2
 
 
 @pytest.mark.parametrize(

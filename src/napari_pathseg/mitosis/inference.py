@@ -1,5 +1,6 @@
 """Running the two stages."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 # Stage 1 is the weaker judge, but its mistakes are not those of stage 2.
 _FIRST_STAGE_SHARE = 0.3
 # Between these probabilities a candidate is looked at again, turned or mirrored.
-_LOOKS = (
+_LOOKS: tuple[tuple[float, float, Callable[[Tensor], Tensor]], ...] = (
     (0.12, 0.6, lambda patches: patches.flip(2, 3)),
     (0.2, 0.45, lambda patches: patches.transpose(2, 3).flip(2)),
     (0.2, 0.45, lambda patches: patches.transpose(2, 3)),
@@ -38,7 +39,6 @@ class Cascade(nn.Module):
             self.finder, self.classifier = Finder(), Classifier()
         #: The least logit of a candidate, then the slope and offset of a probability's logit.
         self.calibration = nn.Parameter(torch.tensor([-2.0, 1.0, -2.0]), requires_grad=False)
-        self.to(devices.device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
     def of(cls, model: "MitosisModel") -> "Cascade":
@@ -51,26 +51,25 @@ class Predictor:
     """A `Cascade` made ready to run."""
 
     def __init__(self, cascade: Cascade) -> None:
-        self._finder = folded(cascade.finder).to(devices.precision())
-        self._classifier = folded(cascade.classifier).to(devices.precision())
+        self._finder = devices.Portable(folded(cascade.finder))
+        self._classifier = devices.Portable(folded(cascade.classifier))
         self.least_logit, self._slope, self._offset = cascade.calibration.tolist()
 
-    @torch.no_grad()
     def find(self, coarse: Array) -> Array:
         """Stage 1's 3 x rows x columns of cells."""
-        whole = in_whole_cells(coarse)
-        outputs: Tensor = self._finder(devices.as_batch(whole[np.newaxis], devices.precision()))
-        return outputs[0].contiguous().cpu().numpy()
+        whole = in_whole_cells(coarse)[np.newaxis]
+        outputs: Tensor = self._finder.run(
+            lambda finder: finder(devices.as_batch(whole, devices.precision())).cpu()
+        )
+        return outputs[0].contiguous().numpy()
 
     def probability(self, logits: Array) -> Array:
         return np.asarray(expit(self._slope * logits + self._offset))
 
-    @torch.no_grad()
     def judge(self, patches: Array, first: Array | None, *, once: bool = False) -> Array:
         """The logits of stage 2, blended with those of stage 1 if `first` has them."""
         share, first = (0, np.zeros(len(patches))) if first is None else (_FIRST_STAGE_SHARE, first)
-        batch = devices.as_batch(patches, devices.precision())
-        total, looks = self._classified(batch), np.ones(len(patches))
+        total, looks = self._classified(patches), np.ones(len(patches))
 
         def blended() -> Array:
             return np.asarray(share * first + (1 - share) * total / looks)
@@ -78,14 +77,16 @@ class Predictor:
         for low, high, turned in () if once else _LOOKS:
             probability = self.probability(blended())
             unsure = np.flatnonzero((probability > low) & (probability < high))
-            total[unsure] += self._classified(turned(batch[unsure]))  # type: ignore[no-untyped-call]
+            total[unsure] += self._classified(patches[unsure], turned)
             looks[unsure] += 1
         return blended()
 
-    def _classified(self, batch: Tensor) -> Array:
-        if not len(batch):
-            return np.empty(0)
-        batch = batch.contiguous(memory_format=torch.channels_last)
-        return (
-            torch.cat([self._classifier(part) for part in torch.split(batch, _BATCH)]).cpu().numpy()
-        )
+    def _classified(
+        self, patches: Array, turned: Callable[[Tensor], Tensor] = lambda patches: patches
+    ) -> Array:
+        def classify(classifier: Classifier) -> Array:
+            batch = turned(devices.as_batch(patches, devices.precision()))
+            parts = torch.split(batch.contiguous(memory_format=torch.channels_last), _BATCH)
+            return torch.cat([classifier(part) for part in parts]).cpu().numpy()
+
+        return self._classifier.run(classify) if len(patches) else np.empty(0)

@@ -98,15 +98,21 @@ def train_on_fields(
 
     from napari_pathseg.mitosis.inference import Cascade
     from napari_pathseg.mitosis.learning import Learner
+    from napari_pathseg.nn import devices
     from napari_pathseg.nn.tensors import compact_arrays
 
-    cascade = Cascade.of(start) if start else Cascade(settings.seed)
-    if resnet18:
-        with weights.checking(file := existing_file(resnet18)):
-            cascade.classifier.start_from(load_file(file))
-    learner = Learner(cascade, fields, steps, rate, settings.seed, kept, on_loss)
-    learner.fine_tune() if start else learner.train(validation)
-    return MitosisModel(compact_arrays(cascade), record)
+    def learn() -> MitosisModel:
+        cascade = Cascade.of(start) if start else Cascade(settings.seed)
+        if resnet18:
+            with weights.checking(file := existing_file(resnet18)):
+                cascade.classifier.start_from(load_file(file))
+        learner = Learner(
+            devices.placed(cascade), fields, steps, rate, settings.seed, kept, on_loss
+        )
+        learner.fine_tune() if start else learner.train(validation)
+        return MitosisModel(compact_arrays(cascade), record)
+
+    return devices.with_fallback(learn)
 
 
 def _fingerprint(fields: Sequence[Field]) -> str:

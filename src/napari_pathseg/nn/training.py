@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.progress import report
-from napari_pathseg.nn import weights
+from napari_pathseg.nn import devices, weights
 from napari_pathseg.nn.checkpoints import Checkpoint
 from napari_pathseg.nn.optimiser import Optimiser
 from napari_pathseg.nn.tensors import to_arrays, to_tensors
@@ -52,12 +52,13 @@ def fit(
             if checkpoint:
                 _save(checkpoint, network, optimiser, losses)
             raise
-        network.zero_grad()
-        loss = loss_at(step)
-        torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(parameters, 2.0)
-        optimiser.step(learning_rate * _schedule((step + 1) / (steps + 1)))
-        losses.append(loss.item())
+        with devices.repeatable():
+            network.zero_grad()
+            loss = loss_at(step)
+            torch.autograd.backward(loss)
+            nn.utils.clip_grad_norm_(parameters, 2.0)
+            optimiser.step(learning_rate * _schedule((step + 1) / (steps + 1)))
+            losses.append(loss.item())
         if not math.isfinite(losses[-1]):
             if checkpoint:
                 checkpoint.discard()
@@ -95,5 +96,7 @@ def _restore(checkpoint: Checkpoint, network: nn.Module, optimiser: Optimiser) -
     network.load_state_dict(to_tensors(arrays, "network."))
     for index, parameter in enumerate(network.parameters()):
         for name, value in to_tensors(arrays, f"optimiser.{index}.").items():
-            optimiser.state[parameter][name] = value.to(parameter.device) if value.ndim else value
+            # Laid out like its parameter, or a GPU would take other kernels and round otherwise.
+            own = torch.empty_like(parameter).copy_(value) if value.ndim else value
+            optimiser.state[parameter][name] = own
     return list(arrays["losses"].tolist())

@@ -1,6 +1,5 @@
 """Running the network and its CRF."""
 
-import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,7 +27,6 @@ class Parts(nn.Module):
             self.network, self.crf = VesselNetwork(residual=residual), MeanField()
         #: Added to the logits, without and with the CRF, so that the best threshold is 0.5.
         self.offsets = nn.Parameter(torch.zeros(2), requires_grad=False)
-        self.to(devices.device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
     def of(cls, model: "VesselModel") -> "Parts":
@@ -41,11 +39,7 @@ class Predictor:
     """`Parts` made ready to run."""
 
     def __init__(self, parts: Parts) -> None:
-        self._network = folded(parts.network)
-        for name, child in self._network.named_children():
-            child.to(torch.float32 if name == "fuse" else devices.precision())
-        self._crf = copy.deepcopy(parts.crf)
-        self._offsets = parts.offsets.tolist()
+        self._parts = devices.Portable(folded(parts), _reduce)
 
     @classmethod
     def of(cls, model: "VesselModel") -> "Predictor":
@@ -53,23 +47,30 @@ class Predictor:
 
     @torch.no_grad()
     def logits(self, pictures: Tensor) -> Tensor:
-        """The network's own, for flattened pictures of any size."""
-        rows, columns = pictures.shape[-2:]
+        """The network's own, for flattened pictures of any size that are on the device."""
+        parts, (rows, columns) = self._parts.here(), pictures.shape[-2:]
         padding = (0, -columns % STRIDE, 0, -rows % STRIDE)
-        fused: Tensor = self._network(functional.pad(pictures.to(devices.precision()), padding))[0]
-        return fused[..., :rows, :columns] + float(self._offsets[0])
-
-    def refined(self, logits: Tensor, pictures: Tensor) -> Tensor:
-        return self._crf.refine(logits, grey_levels(pictures)).add_(self._offsets[1])
+        fused: Tensor = parts.network(functional.pad(pictures.to(devices.precision()), padding))[0]
+        return fused[..., :rows, :columns] + parts.offsets[0]
 
     def probability(self, flattened: Array, *, crf: bool, twice: bool = False) -> Array:
         """`twice` averages in a second pass, upside down."""
-        pictures = devices.as_batch(flattened[np.newaxis])
-        logits = self.logits(pictures)
-        if twice:
-            logits = logits.lerp_(self.logits(pictures.flip(2, 3)).flip(2, 3), 0.5)
-        logits = self.refined(logits, pictures) if crf else logits
-        return logits.sigmoid_()[0, 0].cpu().numpy()
+
+        def predict(parts: Parts) -> Array:
+            pictures = devices.as_batch(flattened[np.newaxis])
+            logits = self.logits(pictures)
+            if twice:
+                logits = logits.lerp_(self.logits(pictures.flip(2, 3)).flip(2, 3), 0.5)
+            if crf:
+                logits = parts.crf.refine(logits, grey_levels(pictures)).add_(parts.offsets[1])
+            return logits.sigmoid_()[0, 0].cpu().numpy()
+
+        return self._parts.run(predict)
+
+
+def _reduce(parts: Parts, precision: torch.dtype) -> None:
+    for name, child in parts.network.named_children():
+        child.to(torch.float32 if name == "fuse" else precision)
 
 
 def grey_levels(pictures: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def learn(
     on_loss: Callable[[int, float], None] | None,
 ) -> Parts:
     parts = Parts.of(start) if start else Parts(residual=settings.residual, seed=settings.seed)
-    _fit_network(parts, examples, settings, checkpoint, on_loss)
+    _fit_network(devices.placed(parts), examples, settings, checkpoint, on_loss)
     _calibrate(parts, examples, crf=False)
     _fit_crf(parts, examples, settings)
     _calibrate(parts, examples, crf=True)

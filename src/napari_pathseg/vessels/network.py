@@ -66,4 +66,13 @@ class VesselNetwork(nn.Module):
 def upsampled(logits: Tensor, factor: int) -> Tensor:
     if factor == 1:
         return logits
+    if logits.is_cuda and logits.requires_grad:
+        # CUDA adds up the gradient of `interpolate` in no fixed order. Products are repeatable.
+        down, across = (_stretching(side, factor, logits.device) for side in logits.shape[2:])
+        return down.T @ logits @ across
     return functional.interpolate(logits, scale_factor=factor, mode="bilinear")
+
+
+def _stretching(side: int, factor: int, device: torch.device) -> Tensor:
+    identity = torch.eye(side, device=device)[None]
+    return functional.interpolate(identity, scale_factor=factor, mode="linear")[0]

@@ -62,9 +62,10 @@ def train_vessels(
     record = vars(settings) | {"images": len(examples), "started_from": start and start.fingerprint}
 
     import_torch()
+    from napari_pathseg.nn import devices
     from napari_pathseg.nn.tensors import compact_arrays
     from napari_pathseg.vessels.learning import learn
 
     kept = Checkpoint.at(checkpoint, record, examples.fingerprint)
-    parts = learn(start, examples, settings, kept, on_loss)
+    parts = devices.with_fallback(lambda: learn(start, examples, settings, kept, on_loss))
     return VesselModel(compact_arrays(parts), record, settings.residual)

@@ -16,6 +16,7 @@ from sklearn.metrics import roc_curve
 
 import napari_pathseg as ps
 from benchmarks.measure import seconds
+from benchmarks.precision import in_float32
 
 SETS = ("DRIVE", "STARE", "CHASE_DB1", "HRF")
 METHODS: dict[str, dict[str, Any]] = {
@@ -156,4 +157,8 @@ def speed(data: Path) -> pd.DataFrame:
     )
     times = {name: (seconds(own, 9), seconds(peer, n)) for name, (own, peer, n) in pairs.items()}
     table = pd.DataFrame(times, ["napari-pathseg", "peer"]).T
-    return table.assign(ratio=table["peer"] / table["napari-pathseg"])
+    with in_float32():
+        table.insert(1, "in float32", [seconds(own, 9) for own, _, _ in pairs.values()])
+    table["ratio"] = table["peer"] / table["napari-pathseg"]
+    table["ratio in float32"] = table["peer"] / table["in float32"]
+    return table

@@ -47,14 +47,14 @@ def section(shape=(512, 720)):
     return picture
 
 
-def made_up(image, cells, scores, *, tissue=None, **options):
+def made_up(image, cells, scores, *, tissue=True, **options):
     """The result that `detect_mitoses` would give if the networks found just these cells."""
     region, settings = options.pop("region", None), MitosisSettings(**options)
     image = ps.as_image(image, pixel_size_um=settings.pixel_size_um)
     grid = Grid.covering(Grid(image.size).window, 4 / image.pixel_size_um)
     cells, scores = np.array(cells, float).reshape(-1, 2), np.array(scores, float)
     findings = Findings("made up", np.zeros(grid.shape, np.uint8), cells, scores, cells, scores)
-    found = np.ones(grid.shape, bool) if tissue is None else tissue
+    found = np.ones(grid.shape, bool) if tissue is True else tissue
     ground = Tissue(grid, image.pixel_size_um, found, Region.of(region, image))
     return ps.MitosisResult(Source.of(image), settings, findings, ground)
 

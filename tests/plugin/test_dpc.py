@@ -132,7 +132,7 @@ def test_a_region_and_channels_in_separate_layers(user):
     channels = photographed(COLOURS[DISCS])[..., :2]
     user.viewer.add_image(channels, channel_axis=-1)
     shapes = user.viewer.add_shapes([[(9.5, 9.5), (119.5, 189.5)]], shape_type="rectangle")
-    user.choose(user.controls.region, shapes)
+    user.choose(user.controls.scope.region, shapes)
     user.press("Run")
     user.wait()
     result = user.widget.work.result
@@ -181,7 +181,7 @@ def test_saved_work_reopens_with_its_graph(user, registered, tmp_path, monkeypat
         user.press("Run")
         user.wait()
     user.widget.save(tmp_path / "b.dpc.pathseg")
-    user.widget.export_table(tmp_path / "b.csv")
+    user.widget.export(".csv", tmp_path / "b.csv")
     user.wait()
     again = ps.load(tmp_path / "b.dpc.pathseg")
     np.testing.assert_array_equal(again.superpixels, result.superpixels)

@@ -124,7 +124,7 @@ def test_channels_held_as_separate_layers(user):
 def test_a_region_of_shapes(user, scene):
     user.segment(scene, scale=(2, 2))
     shapes = user.viewer.add_shapes([[[0, 0], [0, 120], [96, 120], [96, 0]]], shape_type="ellipse")
-    user.choose(user.controls.layers["region"], shapes)
+    user.choose(user.controls.scope.region, shapes)
     user.wait()
     assert np.count_nonzero(user.labels) == pytest.approx(np.pi * 24 * 30, rel=0.02)
     assert user.labels[24, 30] == 2

@@ -71,6 +71,8 @@ def write(path: PathLike, kind: str, tree: Any) -> None:
             if is_tiled:
                 for plane, window, values in dataclasses.replace(array, step="Saving").tiles():
                     stored[(*plane, *window)] = values
+                for window in array.unwanted():
+                    stored[(*[slice(None)] * len(array.stack), *window)] = 0
             else:
                 stored[...] = array
 

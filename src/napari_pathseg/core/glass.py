@@ -172,7 +172,7 @@ def _in_the_dark(colours: Array) -> tuple[Array, Array]:
 def _without_dust(stained: Array, is_clear: Array) -> Array:
     """A fragment stays, however small, if any of it `is_clear`."""
     _, specks, table, _ = cv2.connectedComponentsWithStats(stained.view(np.uint8))
-    is_kept = table[:, cv2.CC_STAT_AREA] > _DUST
+    is_kept: Any = table[:, cv2.CC_STAT_AREA] > _DUST
     is_kept[specks[is_clear]] = True
     return np.asarray(is_kept[specks] & stained)
 

@@ -66,7 +66,10 @@ class Pyramid:
         source = self.source
         rows, columns = (math.ceil(length / factor) for length in source.size)
         side = min(source.side // factor, _PIECE)
-        return Tiled(source.read, (rows, columns), source.dtype, source.stack, source.depth, side)
+        is_wanted = source.is_wanted if factor == 1 else None
+        return dataclasses.replace(
+            source, size=(rows, columns), side=side, is_costly=False, is_wanted=is_wanted
+        )
 
     def _read(self, factor: int, plane: Plane, window: Window) -> Array:
         return np.asarray(

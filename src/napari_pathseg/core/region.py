@@ -76,6 +76,10 @@ class Region:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     @property
+    def corners(self) -> Array:
+        return np.array([(self.top, self.left), (self.bottom, self.right)])
+
+    @property
     def is_box(self) -> bool:
         return not (self.outline or self.tissue)
 

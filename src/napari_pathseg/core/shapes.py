@@ -80,6 +80,14 @@ def pixels_inside(shape: Any, window: Window) -> Array:
     return np.asarray(np.logical_xor.accumulate(toggles, axis=1)[:, :-1])
 
 
+def borders(labels: Array) -> Array:
+    """The pixels whose label is not that of the one above, or of the one to the left."""
+    is_border = np.zeros(labels.shape, bool)
+    is_border[1:] = labels[1:] != labels[:-1]
+    is_border[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+    return is_border
+
+
 def trace_labels(labels: Array) -> dict[int, Any]:
     """A valid outline for each non-zero value, along the exact edges of its pixels."""
     import shapely

@@ -186,25 +186,25 @@ class Tiled:
         return dataclasses.replace(self, read=lambda _, window: self.read(plane, window), stack=())
 
     def tiles(self, first: Any = None) -> Iterator[tuple[Plane, Window, Array]]:
-        """Compute the tiles in turn, never holding many. Those near the point `first` lead."""
-        order = windows(self.size, self.side)
+        """The wanted tiles in turn, never many at once. Those near the point `first` lead."""
+        order = list(filter(self.is_wanted, windows(self.size, self.side)))
         if first is not None:
             order.sort(key=lambda at: math.dist([(s.start + s.stop) / 2 for s in at], first))
-        is_wanted = [self.is_wanted is None or self.is_wanted(window) for window in order]
-        wanted = itertools.product(np.ndindex(self.stack), itertools.compress(order, is_wanted))
-        found = run_all(
-            lambda place: self.read(*place), list(wanted), self.step, is_costly=self.is_costly
-        )
-        for plane in np.ndindex(self.stack):
-            for window, is_own in zip(order, is_wanted, strict=True):
-                shape = (*(side.stop - side.start for side in window), *self.depth)
-                yield plane, window, next(found) if is_own else np.zeros(shape, self.dtype)
+        places = list(itertools.product(np.ndindex(self.stack), order))
+        found = run_all(lambda at: self.read(*at), places, self.step, is_costly=self.is_costly)
+        for (plane, window), values in zip(places, found, strict=True):
+            yield plane, window, values
+
+    def unwanted(self) -> list[Window]:
+        """The windows that `tiles` leaves out of each plane."""
+        is_wanted = self.is_wanted
+        return [at for at in windows(self.size, self.side) if is_wanted and not is_wanted(at)]
 
     def compute(self) -> Array:
         """The whole array, in memory."""
-        if not self.stack and max(self.size) <= self.side:
-            return next(self.tiles())[2]
-        whole: AnyArray = np.empty(self.shape, self.dtype)
+        if not self.stack and max(self.size) <= self.side and (only := next(self.tiles(), None)):
+            return only[2]
+        whole: AnyArray = np.zeros(self.shape, self.dtype)
         for plane, window, values in self.tiles():
             whole[(*plane, *window)] = values
         return np.asarray(whole)

@@ -67,10 +67,8 @@ class TissueMask:
 
     def narrowed(self, corners: Array) -> Array | None:
         """The corners of the tissue that lies between two corners, if there is any."""
-        first, last = np.floor(self.grid.to_indices(corners) + 0.5).astype(int) + np.array(
-            [[0], [1]]
-        )
-        (top, left), (bottom, right) = first.clip(0), last.clip(0)
+        first, last = np.floor(self.grid.to_indices(corners) + 0.5).astype(int)
+        (top, left), (bottom, right) = first.clip(0), (last + 1).clip(0)
         found = np.argwhere(self.mask[top:bottom, left:right]) + np.array([top, left])
         if not len(found):
             return None

@@ -119,8 +119,10 @@ class View:
         return self.intensity.scaled(values[..., self.channels] if self.channels else values)
 
 
-def slide_step(image: Image, region: Region) -> float:
-    """The usual step for a large image: halved until it is one piece, but not past 2 µm a pixel."""
+def usual_step(image: Image, region: Region, pixels: int) -> float:
+    """Halves a region until it has at most so many `pixels`, but a slide not past 2 µm a pixel."""
+    if image.stack or not image.is_slide:
+        return Grid.fitting(region.window, pixels).step
     coarsest = _SLIDE_UM * (1 + SAME_SIZE) / (image.pixel_size_um or _ASSUMED_UM)
     fitting = Grid.fitting(region.window, tiling.ONE_PIECE).step
     return float(min(fitting, 2 ** max(math.floor(math.log2(coarsest)), 0)))

@@ -10,11 +10,10 @@ import numpy as np
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.glass import on_tissue
-from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array, Plane, Window
-from napari_pathseg.core.view import View, slide_step, working_step
+from napari_pathseg.core.view import View, usual_step, working_step
 from napari_pathseg.dpc.colours import Colours
 from napari_pathseg.dpc.fragments import connected
 from napari_pathseg.dpc.jigsaw import Jigsaw
@@ -60,10 +59,7 @@ def open_view(image: Any, region: Any, tissue: Any, settings: SuperpixelSettings
     within = Region.of(region, opened)
     load = max(opened.n_channels / 3, math.prod(opened.stack) / _PLANES_AT_FULL_SIZE, 1)
     most = max(int((1 if opened.is_slide else _MOST_PIECES) * tiling.ONE_PIECE / load), 1)
-    usual = Grid.fitting(within.window, most).step
-    if opened.is_slide and not opened.stack:
-        usual = slide_step(opened, within)
-    step = max(working_step(opened, settings, step=usual), 1)
+    step = max(working_step(opened, settings, step=usual_step(opened, within, most)), 1)
     return View(opened, on_tissue(within, tissue, opened), step, opened.intensity)
 
 
@@ -123,7 +119,7 @@ def _counts(view: View, windows: list[Window], settings: SuperpixelSettings) -> 
             "larger region or at a finer resolution."
         )
     # Each tile that has any pixels needs one.
-    spare = max(count - np.count_nonzero(areas), 0)
+    spare = max(count - int(np.count_nonzero(areas)), 0)
     shares = np.diff(np.rint(np.r_[0, areas.cumsum()] * (spare / area)))
     return list(np.minimum(shares + 1, areas).astype(int).tolist())
 

@@ -13,7 +13,7 @@ from scipy.sparse import csgraph
 from napari_pathseg.core import tiling
 from napari_pathseg.core.pyramid import Pyramid
 from napari_pathseg.core.tiling import Tiled
-from napari_pathseg.core.types import AnyArray, Array, Plane
+from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 from napari_pathseg.dpc.enlarging import as_tiled
 
 
@@ -61,6 +61,14 @@ class Mosaic:
             return max(int(tile.max()) for _, _, tile in self.tiled.plane(plane).tiles())
 
         return planes[bisect.bisect_right(planes, row, hi=len(planes) - 1, key=last)]
+
+    def window_of(self, row: int) -> Window:
+        """Wide enough to hold a superpixel."""
+        centre = self.centroids[row]
+        spread = math.sqrt(max(self.moments[row, [0, 2]].sum() - centre @ centre, 0))
+        own = [slice(at, at + 1) for at in centre.astype(int).tolist()]
+        window: Window = tiling.with_halo(own, int(8 * spread) + 16, self.tiled.size)[0]
+        return window
 
     def parts(self, clusters: Array) -> Array:
         """For each superpixel, the number of the connected part of its cluster."""

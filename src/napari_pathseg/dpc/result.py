@@ -12,6 +12,7 @@ import numpy as np
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.palette import colour_of
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array, PathLike
@@ -156,6 +157,13 @@ class DpcResult:
             sure = members[: (len(members) + 1) // 2]
             lookup[sure[:: (len(sure) - 1) // _MOST_SCRIBBLED + 1] + 1] = label
         return lookup
+
+    def export(self, path: PathLike) -> None:
+        """Write `regions` as ``*.csv``, outlines as ``*.geojson`` or `labels` as ``*.ome.tif``."""
+        from napari_pathseg.io.segmentations import export
+
+        classes = {label: (f"Cluster {label}", colour_of(label)) for label in self.regions.index}
+        export(path, self.regions, self.labels_on, self.grid, self.source, classes)
 
     def save(self, path: PathLike) -> None:
         """Save for `load` or napari's File > Open. Name the file ``*.dpc.pathseg``.

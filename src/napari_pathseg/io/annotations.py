@@ -47,7 +47,7 @@ class Annotations:
     ) -> "Annotations":
         """One shape for each non-zero value. `to_labels` gives the array back exactly."""
         values = labels if hasattr(labels, "chunks") else np.asarray(labels)
-        if values.ndim != 2 or values.dtype.kind not in "bui":
+        if len(values.shape) != 2 or np.dtype(values.dtype).kind not in "bui":
             raise InputError(
                 f"Outlines need one plane of whole numbers, not {values.dtype} of shape "
                 f"{values.shape}."

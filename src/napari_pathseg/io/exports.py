@@ -9,6 +9,7 @@ import PIL.Image
 import PIL.ImageColor
 
 from napari_pathseg.core.files import replacing
+from napari_pathseg.core.shapes import borders
 from napari_pathseg.core.types import Array, PathLike
 
 if TYPE_CHECKING:
@@ -45,10 +46,7 @@ def write_overlay(
 ) -> None:
     """Write `picture` (0 to 1, channels last) with each class tinted and outlined."""
     blended = displayable(picture) * 255
-    edges = np.zeros(labels.shape, bool)
-    edges[1:] |= labels[1:] != labels[:-1]
-    edges[:, 1:] |= labels[:, 1:] != labels[:, :-1]
-    opacity = np.where(edges, 0.9, 0.3)[..., np.newaxis]
+    opacity = np.where(borders(labels), 0.9, 0.3)[..., np.newaxis]
     for value, colour in colours.items():
         inside = labels == value
         blended[inside] += opacity[inside] * (PIL.ImageColor.getrgb(colour)[:3] - blended[inside])

@@ -35,7 +35,8 @@ def write_labels(path: PathLike, labels: AnyArray | Tiled, pixel_size_um: float 
     is_big = math.prod(labels.shape) * dtype.itemsize > 2**31
     with replacing(path) as scratch, tifffile.TiffWriter(scratch, bigtiff=is_big, ome=True) as tiff:
         levels = _levels(labels)
-        own = {"subifds": len(levels) - 1, "metadata": metadata} | _resolution(pixel_size_um)
+        own: dict[str, Any]
+        own = _resolution(pixel_size_um) | {"subifds": len(levels) - 1, "metadata": metadata}
         for level in levels:
             tiff.write(
                 _tiles(level, dtype),

@@ -1,6 +1,7 @@
 """How a saved result remembers its image."""
 
 import dataclasses
+import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,13 +13,15 @@ import numpy as np
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
-from napari_pathseg.core.image import Image
+from napari_pathseg.core.image import Image, require_sane_size
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.pyramid import shrink_factors
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray
 from napari_pathseg.io.files import read_image
 from napari_pathseg.io.inputs import as_image
+
+_MOST_IN_MEMORY = 2**32
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,9 @@ class Source:
     def from_tree(cls, tree: dict[str, Any], saved_as: Path) -> "Source":
         placement = tree["placement"] and Placement(**tree["placement"])
         shape, path = tree["shape"], tree["path"]
+        require_sane_size(shape[-2:])
+        if not tree["is_slide"] and math.prod(shape) > _MOST_IN_MEMORY:
+            raise ValueError(f"no image in memory has the shape {shape}")
         source = cls(
             shape,
             tree["fingerprint"],
@@ -107,6 +113,8 @@ class Source:
             # Back into memory, where it was: left on disk it would pass for a slide.
             pixels = np.asarray(kept["pixels"])
             image = Image((pixels,), kept["axes"], channel_names=kept["channel_names"])
+            if image.shape != shape:
+                raise ValueError(f"its image has the shape {image.shape}, not {shape}")
         elif path:
             beside = [tree.get("relative_path", path), path, Path(path).name]
             found = (_matching(saved_as.parent / p, shape, source.fingerprint) for p in beside)

@@ -222,6 +222,8 @@ def as_points(given: Any) -> Array:
 def result_from_tree(tree: dict[str, Any], file: Path) -> MitosisResult:
     source, tissue = Source.from_tree(tree["source"], file), tree["tissue"]
     assert source.pixel_size_um
+    if tissue["grid"]["shape"] != tissue["found"].shape:
+        raise ValueError("its tissue does not fit its grid")
     return MitosisResult(
         source,
         MitosisSettings(**tree["settings"]),

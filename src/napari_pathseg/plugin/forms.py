@@ -19,6 +19,7 @@ from qtpy.QtCore import QEvent, QObject, Qt
 from napari_pathseg.core.settings import Settings, Spec, specs
 
 _Settings = TypeVar("_Settings", bound=Settings)
+_OTHER = -2
 
 
 class SettingsForm(Generic[_Settings]):
@@ -32,9 +33,9 @@ class SettingsForm(Generic[_Settings]):
         for control in self.controls.values():
             control.changed.connect(self._on_change)
 
-    def section(self, *, advanced: bool) -> list[Any]:
+    def section(self, *, advanced: bool, but: str = "") -> list[Any]:
         """The controls in view or those folded away, an algorithm's own first."""
-        chosen = [spec for spec in specs(self._settings) if spec.advanced == advanced]
+        chosen = [s for s in specs(self._settings) if s.advanced == advanced and s.name != but]
         chosen.sort(key=lambda spec: spec.name not in self._settings.__annotations__)
         return [self.controls[spec.name] for spec in chosen]
 
@@ -108,8 +109,12 @@ class LayerChoice:
     #: The user chose something. Showing a new state does not emit it.
     chosen = Signal()
 
-    def __init__(self, label: str, tooltip: str, *, empty: str = "", several: bool = False) -> None:
-        self._empty, self._several = empty, several
+    def __init__(
+        self, label: str, tooltip: str, *, empty: str = "", other: str = "", several: bool = False
+    ) -> None:
+        """`empty` names the choice of no layer, and `other` a second such choice."""
+        self._several = several
+        self._no_layer = [(text, at) for text, at in ((empty, -1), (other, _OTHER)) if text]
         self._layers: list[Any] = []
         self._choices: list[tuple[str, int]] = []
         # Items hold positions, not layers, so that Qt keeps no deleted layer alive.
@@ -133,11 +138,15 @@ class LayerChoice:
     def layer(self) -> Any:
         return next(iter(self.layers), None)
 
-    def show(self, offered: Sequence[Any], chosen: Sequence[Any]) -> None:
+    @property
+    def is_other(self) -> bool:
+        return bool(self.control.value == _OTHER)
+
+    def show(self, offered: Sequence[Any], chosen: Sequence[Any], is_other: bool = False) -> None:
         self._layers = list(offered)
-        self._choices = [(self._empty, -1)] * bool(self._empty)
-        self._choices += [(layer.name, at) for at, layer in enumerate(offered)]
+        self._choices = self._no_layer + [(layer.name, at) for at, layer in enumerate(offered)]
         positions = [at for at, layer in enumerate(offered) if layer in chosen]
+        positions += [_OTHER] * is_other
         with self.chosen.blocked():
             self.control.reset_choices()
             if self._several:

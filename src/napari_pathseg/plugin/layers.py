@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,16 @@ import numpy as np
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind
+from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
+from napari_pathseg.io.inputs import unproxied
 from napari_pathseg.plugin import links
 
 #: The events that move a layer.
 PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 #: The brush size of a new Labels layer, which the user has therefore not chosen.
 NAPARI_BRUSH = 10
+_LOOK = ("name", "visible", "opacity")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class LayerSpec:
     role: str
     kind: str
     name: str
+    #: A list of arrays is a pyramid.
     data: AnyArray
     #: Where the data's samples lie on the image. Points and shapes use its full-resolution pixels.
     grid: Grid = field(default=Grid((1, 1)))
@@ -34,6 +38,8 @@ class LayerSpec:
     def layer_data(self, placement: Placement, work: Any = None) -> tuple[Any, dict[str, Any], str]:
         """As a reader returns it, placed on an image that lies at `placement`."""
         keywords = {"name": self.name, **self.style, **_keywords(placement.on(self.grid))}
+        if self.kind == "labels" and not isinstance(self.data, np.ndarray):
+            keywords["cache"] = False  # Tiles that are still to come would stay blank.
         if work is not None:
             keywords["metadata"] = {links.KEY: (links.Link(work, self.role, self.grid),)}
         return self.data, keywords, self.kind
@@ -52,11 +58,32 @@ def add_data(viewer: Any, data: Any, keywords: dict[str, Any], kind: str) -> Any
     return getattr(viewer, f"add_{kind}")(data, **keywords)
 
 
-def update(layer: Any, spec: LayerSpec, placement: Placement, work: Any) -> None:
-    """Give a result's layer the data of `spec`, which may lie on another grid."""
+def shown(levels: Sequence[Tiled]) -> AnyArray:
+    """A layer's data: a lazy pyramid or, of one level, its pixels."""
+    return [level.lazy() for level in levels] if levels[1:] else levels[0].compute()
+
+
+def put(viewer: Any, spec: LayerSpec, placement: Placement, work: Any) -> Any:
+    """Give the work's layer the data of `spec`, which may lie on another grid, or add it."""
+    layer = work.layer(viewer, spec.role)
+    if layer is None:
+        return add(viewer, spec, placement, work)
+    if layer.ndim != placement.ndim or _pyramid_shape(layer.data) != _pyramid_shape(spec.data):
+        # napari cannot change these in a layer.
+        index, look = viewer.layers.index(layer), {name: getattr(layer, name) for name in _LOOK}
+        viewer.layers.remove(layer)
+        layer = add(viewer, replace(spec, style=spec.style | look), placement, work)
+        viewer.layers.move(len(viewer.layers) - 1, index)
+        return layer
     layer.data = spec.data
     place(layer, placement.on(spec.grid))
     links.link(layer, work, spec.role, spec.grid)
+    return layer
+
+
+def _pyramid_shape(data: Any) -> list[tuple[int, ...]]:
+    """Empty for data that is no pyramid."""
+    return [tuple(level.shape) for level in data] if isinstance(unproxied(data), Sequence) else []
 
 
 def place(layer: Any, placement: Placement) -> None:
@@ -157,6 +184,14 @@ def take_tool(viewer: Any, work: Any, layer: Any, mode: str) -> None:
     layer.visible = True
     viewer.layers.selection.active = layer
     layer.mode = mode
+
+
+def in_view(image: Any) -> tuple[int, int, int, int]:
+    """The top, left, bottom and right of what the canvas shows of an Image layer, in its pixels."""
+    first, last = np.array(image.corner_pixels)[:, -2:]
+    shrink = np.array(image.downsample_factors)[image.data_level, -2:]
+    top, left, bottom, right = map(round, [*first * shrink, *(last + 1) * shrink])
+    return top, left, bottom, right
 
 
 def turn_to_plane(viewer: Any, layer: Any, point: Array) -> None:

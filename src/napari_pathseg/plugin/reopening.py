@@ -9,9 +9,12 @@ from napari.utils.notifications import show_warning
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.io.source import Source
 from napari_pathseg.loading import load
+from napari_pathseg.plugin import links
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
+from napari_pathseg.plugin.tissue import ScopedWork, Tissue, tissue_spec
 
 _Result = TypeVar("_Result")
 
@@ -24,11 +27,20 @@ def saved_result(file: Path, kind: type[_Result], noun: str, no_image: str) -> t
     return _for_layers(result, no_image), _name(file, vars(result)["source"])
 
 
-def with_image(source: Source, name: str, specs: Sequence[LayerSpec], work: Any) -> list[Any]:
-    """napari's layer data for the image, if it was found, and for `specs` on top."""
+def with_image(
+    source: Source, name: str, specs: Sequence[LayerSpec], work: Any, mask: TissueMask | None = None
+) -> list[Any]:
+    """napari's layer data for the image, if it was found, its tissue, and `specs` on top."""
     placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
     image = image_specs(source.image, name) if source.image else []
-    return [spec.layer_data(placement, work) for spec in (*image, *specs)]
+    found = [spec.layer_data(placement, work) for spec in (*image, *specs)]
+    if isinstance(work, ScopedWork):
+        work.skips_glass = mask is not None or not source.is_slide
+    if image and mask:
+        tissue = Tissue()
+        found[0][1]["metadata"][links.KEY] += (links.Link(tissue, "image"),)
+        found.insert(len(image), tissue_spec(mask, name).layer_data(placement, tissue))
+    return found
 
 
 def _for_layers(result: Any, no_image: str) -> Any:

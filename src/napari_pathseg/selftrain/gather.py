@@ -49,8 +49,8 @@ def gather(
         on_sheet = np.flatnonzero(positions[:, 0] // _FAR == number)
         for tile, in_tile in bank.split(plane, positions[on_sheet] % _FAR).items():
             # Each tile is thinned alone, so that a stroke in one leaves the others' samples valid.
-            own = on_sheet[in_tile]
-            taken = own[thinned(positions[own], values[own])]
+            rows = on_sheet[in_tile]
+            taken = rows[thinned(positions[rows], values[rows])]
             features = bank.marked(tile, positions[taken] % _FAR), bank.pool(tile)[1]
             parts.append(
                 Samples(*features, values[taken], positions[taken] + np.array(beyond, float))

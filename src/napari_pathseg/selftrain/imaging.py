@@ -63,9 +63,11 @@ class Imaging:
 
     def view(self, image: Image, region: Region, settings: ImageSettings) -> View:
         """See `image` as the training image was seen."""
-        channels = self._channels_of(image)
-        step = working_step(image, settings, resolution_um=self.resolution_um, step=self.step)
+        channels, step = self._channels_of(image), self.step_for(image, settings)
         return View(image, region, step, self._intensity_of(image), channels)
+
+    def step_for(self, image: Image, settings: ImageSettings) -> float:
+        return working_step(image, settings, resolution_um=self.resolution_um, step=self.step)
 
     def _channels_of(self, image: Image) -> tuple[int, ...] | None:
         wanted = _RGB_NAMES if self.rgb else [name.casefold() for name in self.channel_names]

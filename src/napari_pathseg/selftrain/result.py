@@ -114,6 +114,13 @@ class SelfTrainResult:
         vars(result).update(vars(self) | vars(result))
         return result
 
+    def export(self, path: PathLike) -> None:
+        """Write `areas` as ``*.csv``, outlines as ``*.geojson`` or `labels` as ``*.ome.tif``."""
+        from napari_pathseg.io.segmentations import export
+
+        classes = {each.value: (each.name, each.colour) for each in self.model.classes}
+        export(path, self.areas, self.labels_on, self.display_grid, self.source, classes)
+
     def save(self, path: PathLike) -> None:
         """Save marks, classes, model and result, for `load` or napari's File > Open.
 
@@ -130,10 +137,11 @@ class SelfTrainResult:
 
     @property
     def display_grid(self) -> Grid:
-        """All of a picture or, of a larger image, the region at the model's resolution."""
+        """All of a picture or, of a larger image, what was segmented, at the model's resolution."""
         if math.prod(self.full_grid.shape) <= tiling.ONE_PIECE:
             return self.full_grid
-        return Grid.covering(self.region.window, max(self.step, 1))
+        grid = Grid.covering(self.region.window, max(self.step, 1))
+        return grid.crop(dataclasses.replace(self.covered, tissue=None).extent(grid) or grid.window)
 
     @functools.cached_property
     def pyramid(self) -> Pyramid:

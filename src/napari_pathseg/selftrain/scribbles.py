@@ -29,7 +29,9 @@ def as_marks(scribbles: Any, image: Image, names: dict[int, str]) -> Marks:
     if isinstance(scribbles, Marks):
         return scribbles
     if isinstance(scribbles, list | tuple):
-        return Marks.joined([as_marks(part, image, names) for part in scribbles], ndim)
+        marks = Marks.joined([as_marks(part, image, names) for part in scribbles], ndim)
+        # So that it does not matter how they are shared among layers. The finer ones win.
+        return marks[np.lexsort((*marks.points.T[::-1], -marks.widths))] if scribbles[1:] else marks
     if isinstance(scribbles, Annotations):
         return annotated_marks(scribbles, image, names)
     if isinstance(scribbles, Mapping):

@@ -135,9 +135,14 @@ class SelfTrainer:
             self._imaging.view(each, Region.of(region, each), settings if base else ImageSettings())
             for each in self.images
         ]
-        if len(self.images) > 1 and not isinstance(tissue, bool):
-            raise InputError("A tissue mask is for one image. With several, give True or False.")
-        self._on_tissue = [on_tissue(view.region, tissue, view.image) for view in self._views]
+        is_shared = isinstance(tissue, bool) or len(self.images) == 1
+        tissues = tissue if _is_list(tissue) else [tissue] * len(self.images) * is_shared
+        if len(tissues) != len(self.images):
+            raise InputError("A tissue mask is for one image. Give a list, with one for each.")
+        self._on_tissue = [
+            on_tissue(view.region, own, view.image)
+            for view, own in zip(self._views, tissues, strict=True)
+        ]
         self._banks: list[FeatureBank] = []
 
     def fit(

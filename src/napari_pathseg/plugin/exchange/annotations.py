@@ -65,6 +65,8 @@ def _style(items: Sequence[Annotation], classes: list[str], key: str) -> dict[st
         NAME_FEATURE: [item.name for item in items],
     }
     table = pd.DataFrame(features, dtype=object)
+    measured = pd.DataFrame([item.measurements for item in items], dtype=float)
+    table = table.join(measured.drop(columns=[*features, LABEL_VALUE], errors="ignore"))
     if items and all(item.value is not None for item in items):
         table[LABEL_VALUE] = [item.value for item in items]
     colours = [item.colour or usual[item.class_name] for item in items]

@@ -1,7 +1,8 @@
 """What all the widgets have in common."""
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -15,6 +16,7 @@ from qtpy.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QMessageBox,
     QProgressBar,
     QScrollArea,
@@ -24,11 +26,19 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.placement import Placement
+from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.forms import button
 from napari_pathseg.plugin.jobs import JobRunner
 from napari_pathseg.plugin.script import Call, script
 
 _SETTLE_MS = 10
+#: Of a segmentation, by suffix.
+EXPORTS = {
+    ".csv": "Table as CSV…",
+    ".geojson": "Outlines for QuPath…",
+    ".ome.tif": "Labels as OME-TIFF…",
+}
 
 
 class ToolWidget(QWidget):
@@ -39,8 +49,11 @@ class ToolWidget(QWidget):
         self.viewer = viewer
         self._runners: list[JobRunner] = []
         self.runner = self.new_runner()
+        self.runner.idle.connect(self._end_preview)
         self._activity: Any = None
         self._emitters: WeakSet[Any] = WeakSet()
+        self._listeners: WeakSet[Any] = WeakSet()
+        self._preview = links.Work()
         self._timers: list[QTimer] = []
         self._layers_timer = self.deferred(self._on_layers_settled)
         self._seen: set[Any] = set()
@@ -101,9 +114,10 @@ class ToolWidget(QWidget):
         control.enabled = not needs
         control.tooltip = f"{tooltip}\nNeeds {needs}." if needs else tooltip
 
-    def listen(self, emitter: Any, callback: Callable[..., None]) -> None:
-        """Connect to a napari event for as long as the widget is open."""
+    def listen(self, emitter: Any, callback: Any) -> None:
+        """Connect a method to a napari event for as long as the widget is open."""
         emitter.connect(callback)
+        self._listeners.add(callback.__self__)
         self._emitters.add(getattr(emitter, "__wrapped__", emitter))
 
     def watch_layers(self) -> None:
@@ -117,11 +131,11 @@ class ToolWidget(QWidget):
         """The list of layers has changed. `new` are those not seen before."""
         raise NotImplementedError
 
-    def deferred(self, action: Callable[[], None]) -> QTimer:
+    def deferred(self, action: Callable[[], None], milliseconds: int = _SETTLE_MS) -> QTimer:
         """A timer that gathers the several events of one action into one call."""
         timer = QTimer(self)
         timer.setSingleShot(True)
-        timer.setInterval(_SETTLE_MS)
+        timer.setInterval(milliseconds)
         timer.timeout.connect(action)
         self._timers.append(timer)
         return timer
@@ -159,8 +173,29 @@ class ToolWidget(QWidget):
         work: Callable[[], Any],
         on_done: Callable[[Any], None],
         on_error: Callable[[BaseException], None] | None = None,
+        on_partial: Callable[[list[Any]], None] | None = None,
     ) -> None:
-        self.runner.submit(key, work, on_done, on_error or self.complain)
+        self.runner.submit(key, work, on_done, on_error or self.complain, on_partial)
+
+    def preview(self, spec: layers.LayerSpec, placement: Placement) -> None:
+        """Show what a run has so far, in a layer that goes when the run ends."""
+        with layers.keeping_selection(self.viewer):
+            layers.put(self.viewer, spec, placement, self._preview).editable = False
+
+    def _end_preview(self) -> None:
+        for layer, _ in links.linked(self.viewer.layers, self._preview):
+            with layers.keeping_selection(self.viewer):
+                self.viewer.layers.remove(layer)
+
+    def offer(
+        self, control: Any, choices: Mapping[str, str], action: Callable[[str], None]
+    ) -> None:
+        """Open a menu of texts under a button. `action` gets the key of the one that is chosen."""
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for key, text in choices.items():
+            menu.addAction(text, functools.partial(action, key))
+        menu.popup(control.native.mapToGlobal(control.native.rect().bottomLeft()))
 
     def cancel(self) -> None:
         for runner in self._runners:
@@ -199,8 +234,8 @@ class ToolWidget(QWidget):
 
     def shut_down(self) -> None:
         """Stop reacting to the viewer, and cancel everything but saving."""
-        for emitter in self._emitters:
-            emitter.disconnect(self)
+        for emitter, listener in itertools.product(self._emitters, self._listeners):
+            emitter.disconnect(listener)
         for timer in self._timers:
             timer.stop()
         for runner in self._runners:
@@ -252,3 +287,11 @@ def guarded(action: Callable[..., None]) -> Callable[..., None]:
             widget.complain(error)
 
     return run
+
+
+def resolution(step: float, pixel_size_um: float | None) -> str:
+    """For a status line, how coarsely the image was read. Nothing if at full size."""
+    if step <= 1:
+        return ""
+    size = f", to {step * pixel_size_um:.3g} µm a pixel" if pixel_size_um else ""
+    return f", on the image shrunk {step:.3g} times{size}"

@@ -16,18 +16,12 @@ def show(viewer: Any, work: Work, outputs: Sequence[LayerSpec]) -> None:
     placement = work.placement(viewer)
     with layers.keeping_selection(viewer):
         for spec in outputs:
-            layer = work.layer(viewer, spec.role)
-            if layer is not None and np.ndim(layer.data) != spec.data.ndim:
-                viewer.layers.remove(layer)
-                layer = None
-            if layer is None:
-                layer = layers.add(viewer, spec, placement, work)
-                if spec.role == "means" and (regions := work.layers(viewer, "regions")):
-                    viewer.layers.move(*map(viewer.layers.index, (layer, regions[0])))
-            else:
-                layers.update(layer, spec, placement, work)
-                if "features" in spec.style:
-                    layer.features = spec.style["features"]
+            is_new = not work.layers(viewer, spec.role)
+            layer = layers.put(viewer, spec, placement, work)
+            if "features" in spec.style:
+                layer.features = spec.style["features"]
+            if is_new and spec.role == "means" and (regions := work.layers(viewer, "regions")):
+                viewer.layers.move(*map(viewer.layers.index, (layer, regions[0])))
             # The next choice of centres would wipe out any edit. A duplicate can be edited.
             layer.editable = False
             layer.visible |= spec.role != "means"

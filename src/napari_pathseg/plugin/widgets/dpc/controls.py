@@ -13,13 +13,14 @@ from napari_pathseg.plugin.tables import TableView, column_title
 from napari_pathseg.plugin.widgets.base import row
 from napari_pathseg.plugin.widgets.dpc.plots import DecisionPlot, GammaPlot
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
+from napari_pathseg.plugin.widgets.scope import Scope
 
 _BUTTONS = {
     "Run": "Make the superpixels and cluster them.",
     "Use as scribbles": "Give the surest superpixels of the selected rows, or of all, to "
     "self-training.",
     "Save…": "Save the superpixels, the decision graph and the chosen centres.",
-    "Export table…": "Write the table of regions as CSV.",
+    "Export…": "Write the table as CSV, the outlines for QuPath, or the labels as OME-TIFF.",
     "Copy as Python": "Copy console code that gives this result.",
 }
 
@@ -28,13 +29,13 @@ class Controls:
     """Fills a `ToolWidget`'s form. `actions` has a function for each button's text."""
 
     def __init__(
-        self, widget: PerImageWidget[Any], actions: Mapping[str, Callable[[], None]]
+        self, widget: PerImageWidget[Any], scope: Scope, actions: Mapping[str, Callable[[], None]]
     ) -> None:
         self.image = widget.image_choice
         self.channels = LayerChoice(
             "Other channels", "Grey layers that are further channels of the image.", several=True
         )
-        self.region = LayerChoice("Region", "Shapes to stay inside.", empty="whole image")
+        self.scope = scope
         self.settings = SettingsForm(DpcSettings)
         self.n_clusters = self.settings.controls["n_clusters"]
         self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
@@ -49,15 +50,17 @@ class Controls:
         self._shown: DpcResult | None = None
         step_from(self.n_clusters, lambda: self._shown.n_clusters if self._shown else 0)
         step_from(count, lambda: self._shown.mosaic.count_a_plane if self._shown else 0)
-        more = self.settings.section(advanced=True)
+        more = self.settings.section(advanced=True, but="resolution_um")
+        where = [scope.region.control, self.settings.controls["resolution_um"]]
         for part in (
-            widget.labelled([self.image.control, count, self.n_clusters]),
+            widget.labelled([self.image.control, *where, count, self.n_clusters]),
+            scope.glass,
             row(buttons["Run"]),
             row(self.decision, self.gammas),
             self.table,
             row(self.means, buttons["Use as scribbles"]),
-            row(buttons["Save…"], buttons["Export table…"], buttons["Copy as Python"]),
-            widget.folded([self.region.control, self.channels.control, *more]),
+            row(buttons["Save…"], buttons["Export…"], buttons["Copy as Python"]),
+            widget.folded([self.channels.control, *more]),
         ):
             widget.form.addWidget(part, stretch=int(part is self.table))
 

@@ -18,6 +18,5 @@ def saved_layers(path: str) -> list[Any]:
     source, specs = result.source, result_specs(result, name)
     if result.region.outline or result.region.geometry.area < source.size[0] * source.size[1]:
         specs.append(region_spec(result, name))
-    return with_image(
-        source, name, specs, Work(result, Call("ps.load", path), result.settings.changed())
-    )
+    work = Work(result, Call("ps.load", path), result.settings.changed())
+    return with_image(source, name, specs, work, result.region.tissue)

@@ -34,9 +34,11 @@ def hand_over(
     training.classes, training.base = tuple(map(LabelClass.default, labels)), None
     training.options |= result.settings.of_image().changed()
     training.assign(viewer, "region", work.layers(viewer, "region"))
+    training.is_in_view, training.skips_glass = work.is_in_view, work.skips_glass
 
-    spec = strokes_spec(image.name, result.grid, result.source.shape[:-2], training.classes)
-    spec.data[...] = result.scribble_lookup(labels).take(result.mosaic.labels)
+    number, level = next(pair for pair in enumerate(result.mosaic.levels) if not pair[1].is_wide)
+    spec = strokes_spec(image.name, result.grid.every(2**number), level.stack, training.classes)
+    spec.data[...] = level.mapped(result.scribble_lookup(labels).take).compute()
     for layer, link in links.linked(viewer.layers, work):
         layer.visible &= link.role in links.INPUT_ROLES
     layers.add(viewer, spec, work.placement(viewer), training)

@@ -1,18 +1,30 @@
 """The layers of superpixel clustering: what they hold and how they look."""
 
+import functools
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from napari.utils import DirectLabelColormap
 
+from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.palette import colour_of
-from napari_pathseg.core.types import Array
+from napari_pathseg.core.shapes import borders
+from napari_pathseg.core.tiling import Tiled, with_halo
+from napari_pathseg.core.types import Array, Plane, Window
+from napari_pathseg.dpc.jigsaw import Jigsaw
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import MOST_CLUSTERS
-from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.layers import LayerSpec, shown
+
+# Further out, the outlines would be all that there is to see.
+_OUTLINED_LEVELS = 3
+# The pointer's line grows with the picture up to this side.
+_WIDEST = 2048
 
 
 def result_specs(result: DpcResult, name: str) -> list[LayerSpec]:
-    return [regions_spec(result, name), outlines_spec(result, name)]
+    return [regions_spec(result, name), outlines_spec(result.mosaic.levels, result.grid, name)]
 
 
 def regions_spec(result: DpcResult, name: str) -> LayerSpec:
@@ -23,22 +35,34 @@ def regions_spec(result: DpcResult, name: str) -> LayerSpec:
         # napari finds a label's row by this column.
         "features": result.regions.rename_axis("index").reset_index(),
     }
-    labels = result.label_lookup.take(result.mosaic.labels)
+    labels = shown([level.mapped(result.label_lookup.take) for level in result.mosaic.levels])
     return LayerSpec("regions", "labels", f"{name} regions", labels, result.grid, style)
 
 
-def outlines_spec(result: DpcResult, name: str) -> LayerSpec:
+def outlines_spec(levels: list[Tiled], grid: Grid, name: str) -> LayerSpec:
     """The upper and left border of each superpixel. napari's own contours are far slower."""
-    labels = result.mosaic.labels
-    is_border = np.zeros(labels.shape, bool)
-    is_border[..., 1:, :] = labels[..., 1:, :] != labels[..., :-1, :]
-    is_border[..., 1:] |= labels[..., 1:] != labels[..., :-1]
+    outlines = [
+        replace(level, read=functools.partial(_borders, level), dtype=np.uint8)
+        if number < _OUTLINED_LEVELS
+        else level.mapped(functools.partial(np.zeros_like, dtype=np.uint8))
+        for number, level in enumerate(levels)
+    ]
     colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent"})
     style = {"colormap": colours, "opacity": 0.3}
-    outlines = is_border.view(np.uint8)
-    return LayerSpec(
-        "outlines", "labels", f"{name} superpixel outlines", outlines, result.grid, style
-    )
+    title = f"{name} superpixel outlines"
+    return LayerSpec("outlines", "labels", title, shown(outlines), grid, style)
+
+
+def _borders(labels: Tiled, plane: Plane, window: Window) -> Array:
+    outer, inner = with_halo(window, 1, labels.size)
+    return np.asarray(borders(labels.read(plane, outer))[inner].view(np.uint8))
+
+
+def progress_spec(jigsaw: Jigsaw, name: str) -> LayerSpec:
+    """The superpixels that are cut so far, each in a colour of its own."""
+    assert jigsaw.pyramid
+    labels = [level.lazy() for level in jigsaw.pyramid.levels]
+    return LayerSpec("preview", "labels", f"{name} so far", labels, jigsaw.grid, {"opacity": 0.4})
 
 
 def means_spec(result: DpcResult, name: str) -> LayerSpec:
@@ -48,9 +72,10 @@ def means_spec(result: DpcResult, name: str) -> LayerSpec:
     lookup = lookup if is_rgb or lookup.ndim == 1 else lookup.mean(axis=1, dtype=np.float32)
     limits = (0, 255) if lookup.dtype == np.uint8 else (lookup.min(), lookup.max() + 1e-9)
     style = {"rgb": is_rgb, "contrast_limits": tuple(map(float, limits))}
-    if result.region.outline:
+    if not result.region.is_box:
         lookup = _clear_outside(lookup, limits[1])
-    means = lookup.take(result.mosaic.labels, axis=0)
+    coloured = functools.partial(lookup.take, axis=0)
+    means = shown([level.mapped(coloured) for level in result.mosaic.levels])
     return LayerSpec("means", "image", f"{name} region means", means, result.grid, style)
 
 
@@ -70,18 +95,23 @@ def region_spec(result: DpcResult, name: str) -> LayerSpec:
 
 def pointer_spec(result: DpcResult, name: str, point: int | None) -> LayerSpec:
     """A superpixel's outline as vectors, with a cross that finds it in a large picture."""
-    labels, side = result.mosaic.labels, max(result.grid.shape)
-    vectors = np.empty((0, 2, labels.ndim))
+    ndim, side = len(result.source.shape), max(result.grid.shape)
+    vectors = np.empty((0, 2, ndim))
     if point is not None:
-        plane = result.mosaic.plane_of(point)
-        is_inside = (labels[plane] == point + 1).view(np.uint8)
+        plane, window = result.mosaic.plane_of(point), result.mosaic.window_of(point)
+        is_inside = (result.mosaic.tiled.read(plane, window) == point + 1).view(np.uint8)
         rings = cv2.findContours(is_inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        ring = rings[0][:, 0, ::-1].astype(float)
+        ring = rings[0][:, 0, ::-1] + np.array([own.start for own in window], float)
         arms = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
         gap = np.ptp(ring, axis=0).max() / 2 + side / 100
         starts = np.r_[ring, result.mosaic.centroids[point] + gap * arms]
         steps = np.r_[np.roll(ring, -1, axis=0) - ring, arms * side / 15]
-        vectors = np.zeros((len(starts), 2, labels.ndim))
+        vectors = np.zeros((len(starts), 2, ndim))
         vectors[:, 0, :-2], vectors[:, 0, -2:], vectors[:, 1, -2:] = plane, starts, steps
-    style = {"edge_color": "red", "edge_width": side / 300, "vector_style": "line", "opacity": 1.0}
+    style = {
+        "edge_color": "red",
+        "edge_width": min(side, _WIDEST) / 300,
+        "vector_style": "line",
+        "opacity": 1.0,
+    }
     return LayerSpec("pointer", "vectors", f"{name} pointer", vectors, result.grid, style)

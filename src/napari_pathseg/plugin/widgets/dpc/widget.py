@@ -1,25 +1,27 @@
 """The superpixel widget: what its controls and the viewer's events do."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
 from napari_pathseg.core import settings
-from napari_pathseg.core.region import Region
+from napari_pathseg.core.image import Image
+from napari_pathseg.dpc.jigsaw import Jigsaw
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import DpcSettings
-from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import DPC_SUFFIX
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.base import guarded
+from napari_pathseg.plugin.widgets.base import EXPORTS, guarded, resolution
 from napari_pathseg.plugin.widgets.dpc import canvas, specs
 from napari_pathseg.plugin.widgets.dpc.controls import Controls
 from napari_pathseg.plugin.widgets.dpc.handover import hand_over
 from napari_pathseg.plugin.widgets.dpc.work import Work
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
+from napari_pathseg.plugin.widgets.scope import Scope
 
 
 class DpcWidget(PerImageWidget[Work]):
@@ -29,18 +31,18 @@ class DpcWidget(PerImageWidget[Work]):
         super().__init__(napari_viewer, Work, "regions", "Colour, grey or many channels.")
         self.controls = controls = Controls(
             self,
+            Scope(self, self._image),
             {
                 "Run": self.run,
                 "Use as scribbles": self.use_as_scribbles,
                 "Save…": self.save,
-                "Export table…": self.export_table,
+                "Export…": lambda: self.offer(controls.buttons["Export…"], EXPORTS, self.export),
                 "Copy as Python": self.copy,
             },
         )
         controls.settings.changed.connect(self._on_settings_changed)
         controls.means.changed.connect(self._on_means_toggled)
-        for choice in (controls.region, controls.channels):
-            choice.chosen.connect(self._on_layers_chosen)
+        controls.channels.chosen.connect(self._on_channels_chosen)
         controls.decision.clicked.connect(self._toggle_centre)
         controls.gammas.clicked.connect(self._take_up_to)
         for plot in (controls.decision, controls.gammas):
@@ -51,22 +53,35 @@ class DpcWidget(PerImageWidget[Work]):
 
     @guarded
     def run(self) -> None:
-        work, options = self.current, self.controls.settings.keywords()
-        layer, name = work.layer(self.viewer, "image"), work.name(self.viewer)
-        channels = work.layers(self.viewer, "channel")
-        source = [each for each in self.viewer.layers if each in (layer, *channels)]
-        source = source if channels else layer
-        image = as_image(source, channel_axis=options.get("channel_axis"))
-        shapes = work.layer(self.viewer, "region")
-        given = {"region": shapes} if shapes is not None and shapes.nshapes else {}
-        region = Region.of(given.get("region"), image)
-        call = Call("ps.dpc_segment", source, **given, **options)
+        self.controls.scope.with_tissue(self.current, functools.partial(self._run, self.current))
+
+    def _sources(self, work: Work) -> Any:
+        """The image's layer, or all the layers of its channels."""
+        own = work.layers(self.viewer, "image") + work.layers(self.viewer, "channel")
+        return [each for each in self.viewer.layers if each in own] if own[1:] else own[0]
+
+    def _image(self, work: Work) -> Image:
+        return as_image(self._sources(work), channel_axis=work.options.get("channel_axis"))
+
+    def _run(self, work: Work) -> None:
+        layer, name, options = (
+            work.layer(self.viewer, "image"),
+            work.name(self.viewer),
+            work.options,
+        )
+        image, sources = self._image(work), self._sources(work)
+        where, written = work.where(self.viewer, image, sources)
+        call = Call("ps.dpc_segment", sources, **written, **options)
 
         def segment() -> tuple[DpcResult, list[LayerSpec]]:
             from napari_pathseg.dpc.segmentation import dpc_segment
 
-            result = dpc_segment(image, region=region, **options)
+            result = dpc_segment(image, **where, **options)
             return result, specs.result_specs(result, name)
+
+        def on_partial(published: list[Jigsaw]) -> None:
+            assert image.placement
+            self.preview(specs.progress_spec(published[-1], name), image.placement)
 
         def done(outcome: tuple[DpcResult, list[LayerSpec]]) -> None:
             if layer in self.viewer.layers:
@@ -76,7 +91,7 @@ class DpcWidget(PerImageWidget[Work]):
                     self._follow_count(work)
 
         self.status.setText("Making the superpixels…")
-        self.start(work, segment, done)
+        self.start(work, segment, done, on_partial=on_partial)
 
     @guarded
     def use_as_scribbles(self) -> None:
@@ -93,10 +108,10 @@ class DpcWidget(PerImageWidget[Work]):
             source = dataclasses.replace(result.source, placement=work.placement(self.viewer))
             self.start_saving(path, dataclasses.replace(result, source=source).save)
 
-    def export_table(self, path: Path | None = None) -> None:
+    def export(self, suffix: str, path: Path | None = None) -> None:
         result, stem = self.current.result, f"{self.current.name(self.viewer)} regions"
-        if result and (path := path or self.ask_to_save("Export the table", stem, ".csv")):
-            self.start_saving(path, lambda to: write_table(to, result.regions.reset_index()))
+        if result and (path := path or self.ask_to_save("Export", stem, suffix)):
+            self.start_saving(path, result.export)
 
     def copy(self) -> None:
         work = self.current
@@ -170,9 +185,8 @@ class DpcWidget(PerImageWidget[Work]):
             else:
                 self.viewer.layers.remove(work.layer(self.viewer, "means"))
 
-    def _on_layers_chosen(self) -> None:
+    def _on_channels_chosen(self) -> None:
         if self.work:
-            self.work.assign(self.viewer, "region", self.controls.region.layers)
             self.work.assign(self.viewer, "channel", self.controls.channels.layers)
 
     # The viewer's events
@@ -193,11 +207,8 @@ class DpcWidget(PerImageWidget[Work]):
             for each in layers.of_kind(self.viewer, "Image")
             if not (each.rgb or each == image or links.is_output(each))
         ]
-        for choice, offered, role in (
-            (controls.region, layers.of_kind(self.viewer, "Shapes"), "region"),
-            (controls.channels, grey, "channel"),
-        ):
-            choice.show(offered, work.layers(self.viewer, role) if work else [])
+        controls.channels.show(grey, work.layers(self.viewer, "channel") if work else [])
+        controls.scope.show(work)
         controls.means.value = bool(work and work.layers(self.viewer, "means"))
         if is_other or work is None:
             self._show(work)
@@ -222,14 +233,14 @@ class DpcWidget(PerImageWidget[Work]):
         run = "" if work and work.result else "a run"
         self.enable(buttons["Run"], image)
         self.enable(buttons["Use as scribbles"], image or run)
-        for control in (buttons["Save…"], buttons["Export table…"], buttons["Copy as Python"]):
+        for control in (buttons["Save…"], buttons["Export…"], buttons["Copy as Python"]):
             self.enable(control, run)
         self.enable(self.controls.means, run)
 
 
 def _described(result: DpcResult, options: dict[str, Any]) -> str:
     clusters = f"{result.n_clusters} cluster{'s' * (result.n_clusters > 1)}"
-    shrunk = f", at 1/{result.grid.step:.3g} of the resolution" * (result.grid.step > 1)
+    shrunk = resolution(result.grid.step, result.source.pixel_size_um)
     used = vars(result.settings)
     is_stale = any(
         options.get(spec.name, spec.default) != used[spec.name]

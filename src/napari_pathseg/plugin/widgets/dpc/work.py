@@ -7,12 +7,12 @@ import numpy as np
 
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.dpc.result import DpcResult
-from napari_pathseg.plugin import links
 from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.tissue import ScopedWork
 
 
 @dataclass(eq=False)
-class Work(links.Work):
+class Work(ScopedWork):
     """The last result, with the centres now chosen. Its layers are those that link to it."""
 
     result: DpcResult | None = None

@@ -12,10 +12,11 @@ from napari_pathseg.mitosis.hotspot import waiting_rows
 from napari_pathseg.mitosis.result import MitosisResult, places
 from napari_pathseg.mitosis.review import UNREVIEWED
 from napari_pathseg.mitosis.settings import COUNTING, MAGNIFICATIONS, MitosisSettings
-from napari_pathseg.plugin.forms import LayerChoice, PathField, SettingsForm, button, slider_like
+from napari_pathseg.plugin.forms import PathField, SettingsForm, button, slider_like
 from napari_pathseg.plugin.widgets.base import row
 from napari_pathseg.plugin.widgets.mitosis.gallery import Gallery
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
+from napari_pathseg.plugin.widgets.scope import Scope
 
 _BUTTONS = {
     "Draw tumour": "Draw the region to count in. Without one, all the tissue counts.",
@@ -38,12 +39,10 @@ class Controls:
     """Fills a widget's form. `actions` has a function for each button's text."""
 
     def __init__(
-        self, widget: PerImageWidget[Any], actions: Mapping[str, Callable[[], None]]
+        self, widget: PerImageWidget[Any], scope: Scope, actions: Mapping[str, Callable[[], None]]
     ) -> None:
         self.image = widget.image_choice
-        self.tumour = LayerChoice(
-            "Tumour", "Shapes around the region to count in.", empty="all tissue"
-        )
+        self.scope = scope
         self.model = PathField("Model", "Your own weights.", "*.safetensors", empty="bundled")
         self.settings = SettingsForm(MitosisSettings)
         self.pixel_size = self.settings.controls["pixel_size_um"]
@@ -64,9 +63,10 @@ class Controls:
         def buttons(*texts: str) -> QWidget:
             return row(*(self.buttons[text] for text in texts))
 
-        more = [c for c in self.settings.section(advanced=True) if c is not self.pixel_size]
+        more = self.settings.section(advanced=True, but="pixel_size_um")
         for part in (
-            widget.labelled([self.image.control, self.pixel_size, self.tumour.control]),
+            widget.labelled([self.image.control, scope.region.control, self.pixel_size]),
+            scope.glass,
             buttons("Draw tumour", "Run"),
             self.counts,
             widget.labelled([self.threshold, self.shown]),

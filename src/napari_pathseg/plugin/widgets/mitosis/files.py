@@ -26,4 +26,4 @@ def _saved_work(file: Path) -> list[Any]:
     found = specs.result_specs(result, name)
     if tumour := result.tissue.tumour:
         found.insert(0, specs.region_spec(tumour.polygons(), name, max(source.size)))
-    return with_image(source, name, found, work)
+    return with_image(source, name, found, work, result.tissue.examined.tissue)

@@ -1,5 +1,6 @@
 """The layers of mitosis detection: what they hold and how they look."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,12 @@ def rings(role: str, name: str, points: Array, size: float, colour: Any, **style
         "canvas_size_limits": (12, 10_000),
     }
     return LayerSpec(role, "points", name, points, style=style)
+
+
+def progress_spec(points: Array, pixel_size_um: float, name: str) -> LayerSpec:
+    """The detections of the tiles that are finished."""
+    spec = rings("preview", f"{name} so far", points, RING_UM / pixel_size_um, MITOSIS_COLOUR)
+    return replace(spec, style=spec.style | {"border_color": MITOSIS_COLOUR})
 
 
 def _ring(result: MitosisResult) -> float:

@@ -5,24 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qtpy.QtWidgets import QMenu
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.region import Region
+from napari_pathseg.core.image import Image
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.detection import detect_mitoses
 from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.mitosis.settings import CSV_EXPORT, GEOJSON_EXPORT, SAVED_SUFFIX
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.script import Call
 from napari_pathseg.plugin.widgets.base import guarded
-from napari_pathseg.plugin.widgets.mitosis import canvas, report
+from napari_pathseg.plugin.widgets.mitosis import canvas, report, specs
 from napari_pathseg.plugin.widgets.mitosis.controls import OWN_SETTINGS, Controls, ask_pixel_size
 from napari_pathseg.plugin.widgets.mitosis.training import MitosisTraining
 from napari_pathseg.plugin.widgets.mitosis.work import Work
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
+from napari_pathseg.plugin.widgets.scope import Scope
 
 _EXPORTS = {
     CSV_EXPORT: "Mitoses as CSV…",
@@ -40,6 +40,7 @@ class MitosisWidget(PerImageWidget[Work]):
         super().__init__(napari_viewer, Work, "mitoses", "A field or slide of H&E, at 20x or 40x.")
         self.controls = controls = Controls(
             self,
+            Scope(self, self._image),
             {
                 "Draw tumour": self.draw_tumour,
                 "Run": self.run,
@@ -48,18 +49,15 @@ class MitosisWidget(PerImageWidget[Work]):
                 "Undo": self.undo,
                 "Add": lambda: canvas.take_pointer(self.viewer, self.current),
                 "Save…": self.save,
-                "Export…": self._offer_exports,
+                "Export…": lambda: self.offer(controls.buttons["Export…"], _EXPORTS, self.export),
                 "Copy as Python": self.copy,
             },
         )
         self.training = MitosisTraining(self, controls.model)
         self._edit_timer = self.deferred(self._update)
-        self._exports = QMenu(self)
-        for suffix, text in _EXPORTS.items():
-            self._exports.addAction(text, functools.partial(self.export, suffix))
         for control in (controls.settings, controls.threshold, controls.shown):
             control.changed.connect(self._on_change)
-        controls.tumour.chosen.connect(self._on_tumour_chosen)
+        controls.scope.changed.connect(self._update)
         controls.gallery.picked.connect(self._on_cell_picked)
         self.runner.idle.connect(self._on_change)
         self.listen(self.viewer.layers.selection.events.active, self._on_change)
@@ -70,22 +68,37 @@ class MitosisWidget(PerImageWidget[Work]):
     @guarded
     def run(self) -> None:
         work, controls = self.current, self.controls
-        layer, options = work.layer(self.viewer, "image"), controls.options()
-        image = as_image(layer, channel_axis=options.get("channel_axis"))
-        if not (image.pixel_size_um or "pixel_size_um" in options):
-            if not (size := ask_pixel_size(self, layer.name)):
+        options = controls.options()
+        if not (self._image(work).pixel_size_um or "pixel_size_um" in options):
+            if not (size := ask_pixel_size(self, work.name(self.viewer))):
                 self.status.setText("Set the pixel size, then press Run.")
                 return
             options["pixel_size_um"] = controls.pixel_size.value = size
-        tumour, counting = work.region(self.viewer), controls.counting()
-        region = None if tumour is None else Region.of(tumour, image)
-        call = Call("ps.detect_mitoses", layer, **({"region": tumour} if region else {}), **options)
+        controls.scope.with_tissue(work, functools.partial(self._run, work, options))
+
+    def _image(self, work: Work) -> Image:
+        channel_axis = self.controls.options().get("channel_axis")
+        return as_image(work.layer(self.viewer, "image"), channel_axis=channel_axis)
+
+    def _run(self, work: Work, options: dict[str, Any]) -> None:
+        layer, image = work.layer(self.viewer, "image"), self._image(work)
+        where, written = work.where(self.viewer, image, layer)
+        tumour = None if work.shapes(self.viewer) is None else where["region"]
+        call = Call("ps.detect_mitoses", layer, **written, **options)
+        counting, so_far = self.controls.counting(), list[Array]()
 
         def detect() -> MitosisResult:
-            result = detect_mitoses(image, region=region, **options, **counting).within(region)
+            result = detect_mitoses(image, **where, **options, **counting).within(tumour)
             # Both take a moment at first, and the pixels may be replaced later.
             _ = result.hotspot, result.source.identity
             return result
+
+        def on_partial(published: list[Array]) -> None:
+            so_far.extend(each[each[:, 3] >= counting["threshold"], :2] for each in published)
+            size = options.get("pixel_size_um") or image.pixel_size_um
+            assert size
+            assert image.placement
+            self.preview(specs.progress_spec(np.vstack(so_far), size, layer.name), image.placement)
 
         def done(result: MitosisResult) -> None:
             if layer not in self.viewer.layers:
@@ -99,10 +112,11 @@ class MitosisWidget(PerImageWidget[Work]):
             self._update()
 
         self.status.setText("Finding the mitoses…")
-        self.start(work, detect, done)
+        self.start(work, detect, done, on_partial=on_partial)
 
     @guarded
     def draw_tumour(self) -> None:
+        self.current.is_in_view = False
         canvas.take_lasso(self.viewer, self.current)
 
     @guarded
@@ -147,10 +161,6 @@ class MitosisWidget(PerImageWidget[Work]):
 
             self.start_saving(path, write)
 
-    def _offer_exports(self) -> None:
-        button = self.controls.buttons["Export…"].native
-        self._exports.popup(button.mapToGlobal(button.rect().bottomLeft()))
-
     def export(self, suffix: str, path: Path | None = None) -> None:
         self._update()
         result, name = self.current.result, self.current.name(self.viewer)
@@ -174,11 +184,6 @@ class MitosisWidget(PerImageWidget[Work]):
         if work and str(event.action) in _FINISHED and not work.is_being_drawn:
             self.turn_to(work)
             self._on_change()
-
-    @guarded
-    def _on_tumour_chosen(self) -> None:
-        self.current.assign(self.viewer, "region", self.controls.tumour.layers)
-        self._update()
 
     def _on_cell_picked(self) -> None:
         point = self.controls.gallery.point
@@ -222,10 +227,7 @@ class MitosisWidget(PerImageWidget[Work]):
 
     def take_up(self, work: Work | None) -> None:
         controls = self.controls
-        shapes = [
-            each for each in layers.of_kind(self.viewer, "Shapes") if not links.is_output(each)
-        ]
-        controls.tumour.show(shapes, work.layers(self.viewer, "region") if work else [])
+        controls.scope.show(work)
         if work is not self.work:
             self._update()
             self.work = work

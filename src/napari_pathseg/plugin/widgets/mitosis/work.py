@@ -13,12 +13,12 @@ from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.result import MitosisResult, places
 from napari_pathseg.mitosis.review import ACCEPTED, ADDED, REJECTED, Review
 from napari_pathseg.mitosis.settings import COUNTING
-from napari_pathseg.plugin import links
 from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.tissue import ScopedWork
 
 
 @dataclass(eq=False)
-class Work(links.Work):
+class Work(ScopedWork):
     """The last result, with its review. Its layers are those that link to it."""
 
     result: MitosisResult | None = None
@@ -48,11 +48,6 @@ class Work(links.Work):
         review = self.result and self.result.review
         return review is not self.saved_review and bool(review or self.saved_review)
 
-    def region(self, viewer: Any) -> Any:
-        """The layer of the tumour, once something is drawn in it."""
-        layer = self.layer(viewer, "region")
-        return layer if layer is not None and len(layer.data) else None
-
     def take_edits(self, viewer: Any) -> None:
         """A point deleted from the layer is rejected, and one added to it is accepted."""
         layer, drawn = self.layer(viewer, "mitoses"), self.drawn
@@ -71,7 +66,7 @@ class Work(links.Work):
         if (placement := self.placement(viewer)) != self.result.source.placement:
             source = dataclasses.replace(self.result.source, placement=placement)
             self.result = dataclasses.replace(self.result, source=source)
-        self.result = self.result.within(self.region(viewer))
+        self.result = self.result.within(self.shapes(viewer))
 
     def script(self, viewer: Any) -> str:
         """The console's steps from the result of `call` to this one."""
@@ -80,7 +75,7 @@ class Work(links.Work):
         counting = {name: getattr(self.result.settings, name) for name in COUNTING}
         steps = [
             Call("result.with_settings", **counting),
-            Call("result.within", self.region(viewer)),
+            Call("result.within", self.shapes(viewer)),
         ]
         decisions = {
             name: places(table[table["status"].isin(statuses)]).round(2).tolist()

@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.forms import LayerChoice, SettingsForm, button
 from napari_pathseg.plugin.widgets.base import ToolWidget, row
+from napari_pathseg.plugin.widgets.scope import Scope
 from napari_pathseg.plugin.widgets.selftrain.class_table import ClassTable
 from napari_pathseg.plugin.widgets.selftrain.work import Work
 from napari_pathseg.selftrain.annotated import is_named
@@ -23,7 +24,7 @@ _BUTTONS = {
     "Open model…": "Segment this image with a saved model.",
     "Apply model": "Segment this image with the model last trained or opened. Marks correct it.",
     "Save…": "Save the marks, classes, model and result.",
-    "Export areas…": "Write the table as CSV.",
+    "Export…": "Write the areas as CSV, the outlines for QuPath, or the labels as OME-TIFF.",
     "Copy as Python": "Copy console code that gives this result.",
 }
 
@@ -31,8 +32,10 @@ _BUTTONS = {
 class Controls:
     """Fills a `ToolWidget`'s form. `actions` has a function for each button's text."""
 
-    def __init__(self, widget: ToolWidget, actions: Mapping[str, Callable[[], None]]) -> None:
-        self._widget = widget
+    def __init__(
+        self, widget: ToolWidget, scope: Scope, actions: Mapping[str, Callable[[], None]]
+    ) -> None:
+        self._widget, self.scope = widget, scope
         self.image = LayerChoice("Image", "The image to segment.")
         #: By the role that the chosen layers play.
         self.layers = {
@@ -43,7 +46,6 @@ class Controls:
                 empty="new layer",
             ),
             "clicks": LayerChoice("Clicks", "Points with a 'class' feature.", empty="new layer"),
-            "region": LayerChoice("Region", "Shapes to stay inside.", empty="whole image"),
         }
         self.classes = ClassTable()
         self.settings = SettingsForm(SelfTrainSettings)
@@ -67,9 +69,11 @@ class Controls:
 
         widget = self._widget
         control = {role: choice.control for role, choice in self.layers.items()}
-        advanced = [control["clicks"], control["region"], *self.settings.section(advanced=True)]
+        advanced = [control["clicks"], *self.settings.section(advanced=True, but="resolution_um")]
+        where = [self.scope.region.control, self.settings.controls["resolution_um"]]
         for part in (
-            widget.labelled([self.image.control, control["channel"], control["strokes"]]),
+            widget.labelled([self.image.control, control["channel"], control["strokes"], *where]),
+            self.scope.glass,
             self.classes,
             buttons("Paint", "Click", "Add class", "Remove"),
             widget.labelled(self.settings.section(advanced=False)),
@@ -78,7 +82,7 @@ class Controls:
             row(self.on_base),
             buttons("Run", "Next suggestion"),
             buttons("Open model…", "Apply model"),
-            buttons("Save…", "Export areas…", "Copy as Python"),
+            buttons("Save…", "Export…", "Copy as Python"),
             widget.folded(advanced),
         ):
             widget.form.addWidget(part)
@@ -86,6 +90,7 @@ class Controls:
 
     def show(self, current: Work | None, *, has_model: bool) -> None:
         work = current or Work()
+        self.scope.show(current)
         offers = self._offers()
         for role, offered in offers.items():
             self.layers[role].show(offered, work.layers(self._widget.viewer, role))
@@ -96,7 +101,7 @@ class Controls:
         self.classes.show_classes(work.classes, work.result and work.result.areas)
         self.classes.setEnabled(current is not None)
         result = "" if work.result else "a result"
-        needs = dict.fromkeys(["Next suggestion", "Export areas…", "Copy as Python"], result)
+        needs = dict.fromkeys(["Next suggestion", "Export…", "Copy as Python"], result)
         needs["Apply model"] = "" if has_model else "a trained or opened model"
         needs["Remove"] = "" if len(work.classes) > 2 else "more than two classes"
         for text, control in self.buttons.items():
@@ -115,5 +120,4 @@ class Controls:
             "strokes": inputs("Labels")
             + list(filter(is_named, inputs("Shapes") + inputs("Points"))),
             "clicks": inputs("Points"),
-            "region": inputs("Shapes"),
         }

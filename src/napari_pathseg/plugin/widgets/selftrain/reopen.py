@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 from napari.utils.notifications import show_warning
 
-from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.grid import Grid
-from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.region import Region
 from napari_pathseg.loading import load
-from napari_pathseg.plugin.layers import LayerSpec, image_specs
+from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
+from napari_pathseg.plugin.reopening import with_image
 from napari_pathseg.plugin.script import Attribute, Call
+from napari_pathseg.plugin.widgets.selftrain.sheets import regrouped
 from napari_pathseg.plugin.widgets.selftrain.specs import clicks_spec, result_specs, strokes_spec
 from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
 from napari_pathseg.selftrain.classes import LabelClass
-from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults
-
-#: In pieces of 4096 x 4096. Graphics cards show no larger layer in full.
-_MOST_PAINTABLE = 16
 
 
 def saved_layers(path: str) -> list[Any]:
@@ -43,16 +38,14 @@ def saved_layers(path: str) -> list[Any]:
         unnamed = f"{stem} {number}" if len(results) > 1 else stem
         name = Path(source.path).stem if source.path else unnamed
         work = _work(result, path, together=len(results) > 1)
-        placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
         if source.image is None:
             show_warning(
                 f"The image {source.path or name} is missing or has changed. Open it, then choose "
                 "the saved strokes for it in the self-training widget."
             )
-        specs = image_specs(source.image, name) if source.image else []
         _ = result.areas  # Now, while napari shows that it is opening a file.
-        specs += result_specs(result, name) + _input_specs(result, name, work.classes)
-        layers += [spec.layer_data(placement, work) for spec in specs]
+        specs = result_specs(result, name) + _input_specs(result, name, work.classes)
+        layers += with_image(source, name, specs, work, result.covered.tissue)
     return layers
 
 
@@ -97,29 +90,14 @@ def _input_specs(
             for outline in result.region.polygons()
         ]
         specs.append(LayerSpec("region", "shapes", f"{name} region", outlines, style=style))
-    strokes = marks[marks.widths > 0]
-    grid = _strokes_grid(result, strokes) if len(strokes) else None
-    # Strokes that no layer could hold in full detail come back as clicks, which loses none.
-    if len(clicks := marks[marks.widths == 0] if grid else marks):
+    sheets = regrouped(marks[marks.widths > 0], result.source.size)
+    # Strokes that layers could not hold in full detail come back as clicks, which loses none.
+    if len(clicks := marks[marks.widths == 0] if sheets else marks):
         specs.append(clicks_spec(name, result.source.shape, clicks.points, clicks.values, classes))
-    if grid:
-        specs.append(spec := strokes_spec(name, grid, result.posterior.stack, classes))
+    for number, (grid, strokes) in enumerate(sheets):
+        title = f"{name} close-up" if number else name
+        specs.append(spec := strokes_spec(title, grid, result.posterior.stack, classes))
         for plane in strokes.planes():
             cells, values = strokes.cells(plane, grid)
             spec.data[plane][tuple(cells.T)] = values
     return specs
-
-
-def _strokes_grid(result: SelfTrainResult, strokes: Marks) -> Grid | None:
-    """The grid that the strokes were painted on, over the whole image or else just around them."""
-    step, points = float(strokes.widths.min()), strokes.points[:, -2:]
-    whole = np.array([(0, 0), np.subtract(result.full_grid.shape, 1)])
-    for low, high in (whole, (points.min(axis=0), points.max(axis=0))):
-        first, last = np.floor((np.array([low, high]) - points[0]) / step + 0.5)
-        (rows, columns), (top, left) = (
-            (last - first + 1).tolist(),
-            (points[0] + first * step).tolist(),
-        )
-        if rows * columns <= _MOST_PAINTABLE * tiling.ONE_PIECE:
-            return Grid((int(rows), int(columns)), (top, left), step)
-    return None

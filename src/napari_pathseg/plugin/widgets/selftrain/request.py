@@ -6,9 +6,10 @@ from typing import Any
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.region import Region
+from napari_pathseg.core.tissue import TissueMask
+from napari_pathseg.core.view import usual_step, working_step
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.script import Call
@@ -31,6 +32,9 @@ class Training:
     images: tuple[Image, ...]
     marks: tuple[list[LayerMarks], ...]
     region: Region | None
+    #: The box in view, if only that is to be segmented.
+    within: Any
+    tissues: tuple[TissueMask | bool, ...]
     settings: SelfTrainSettings
     base: SelfTrainModel | None
 
@@ -45,11 +49,12 @@ class Inputs:
         self._viewer = viewer
         self._images: dict[Work, tuple[Any, Image]] = {}
         self._trainer: tuple[Any, SelfTrainer] | None = None
+        self._fitted: tuple[Training, SelfTrainResults] | None = None
 
     def forget(self, work: Work) -> None:
         """This work's image has changed, moved or gone."""
         self._images.pop(work, None)
-        self._trainer = None
+        self._trainer = self._fitted = None
 
     def image(self, work: Work) -> Image:
         sources, keywords = self._sources(work), _image_keywords(work)
@@ -68,18 +73,26 @@ class Inputs:
         return [LayerMarks.of(layer) for layer in work.mark_layers(self._viewer)]
 
     def region(self, work: Work) -> Region:
-        return Region.of(self._region_layer(work), self.image(work))
+        return Region.of(work.shapes(self._viewer), self.image(work))
+
+    def step(self, work: Work) -> float:
+        """Full-resolution pixels to a working one, as the settings now stand."""
+        image = self.image(work)
+        if work.base:
+            return work.base.model.imaging.step_for(image, SelfTrainSettings(**work.options))
+        usual = usual_step(image, self.region(work), tiling.ONE_PIECE)
+        return working_step(image, SelfTrainSettings(**work.options), step=usual)
 
     def training(self, work: Work, base: Model | None = None) -> Training:
         """What a fit would take now; with `base`, if that were the applied model."""
         base = base or work.base
         marks = self._partners(work)
         works = list(marks)
-        if len(works) > 1 and any(self._region_layer(each) is not None for each in works):
+        if len(works) > 1 and any(each.region(self._viewer) is not None for each in works):
             raise InputError("A region is for one image. Unset it to learn from several.")
         region = self.region(works[0])
         options = {k: v for k, v in work.options.items() if k not in _OF_ONE_IMAGE}
-        step = Grid.fitting(region.window, tiling.ONE_PIECE).step
+        step = usual_step(self.image(works[0]), region, tiling.ONE_PIECE)
         if step > 1 and not base and not options.keys() & {"resolution_um", "downsample"}:
             options["downsample"] = step
         return Training(
@@ -87,19 +100,25 @@ class Inputs:
             tuple(map(self.image, works)),
             tuple(marks.values()),
             region if len(works) == 1 else None,
+            work.box_in_view(self._viewer),
+            tuple(each.tissue(self._viewer, self.image(each)) for each in works),
             SelfTrainSettings(**options),
             base and base.model,
         )
 
     def fit(self, training: Training) -> SelfTrainResults:
-        key = training.images, training.region, training.settings.of_image(), training.base
-        kept = self._trainer
-        if kept is None or kept[0] != key:
-            trainer = SelfTrainer(
-                training.images, region=training.region, base=training.base, **key[2].changed()
-            )
-            kept = self._trainer = key, trainer
-        results: SelfTrainResults = kept[1].fit(training.marks, **training.settings.changed())
+        """The last results are kept, since a slide's hold the tiles that have been computed."""
+        if (fitted := self._fitted) and fitted[0] == training:
+            return fitted[1]
+        reading, kept = training.settings.of_image(), self._trainer
+        given: dict[str, Any]
+        given = {"region": training.region, "tissue": training.tissues, "base": training.base}
+        if kept is None or kept[0] != (training.images, given, reading):
+            trainer = SelfTrainer(training.images, **given | reading.changed())
+            kept = self._trainer = (training.images, given, reading), trainer
+        options = training.settings.changed()
+        results: SelfTrainResults = kept[1].fit(training.marks, within=training.within, **options)
+        self._fitted = training, results
         return results
 
     def training_call(self, work: Work, training: Training) -> Call:
@@ -107,7 +126,15 @@ class Inputs:
         works = training.works
         images = [self._image_code(each) for each in works]
         scribbles = [_one_or_list(each.mark_layers(self._viewer)) for each in works]
-        keywords = training.settings.changed() | self._region_keyword(work)
+        keywords = training.settings.changed()
+        if (shapes := work.shapes(self._viewer)) is not None:
+            keywords["region"] = shapes
+        if training.within:
+            keywords["within"] = training.within
+        if any(each is not True for each in training.tissues):
+            codes = zip(works, training.tissues, images, strict=True)
+            tissues = [each.tissue_code(self._viewer, used, code) for each, used, code in codes]
+            keywords["tissue"] = _one_or_list(tissues)
         if work.base:
             keywords["base"] = work.base.code
         if any(each != LabelClass.default(each.value) for each in work.classes):
@@ -126,14 +153,6 @@ class Inputs:
 
     def _sources(self, work: Work) -> list[Any]:
         return work.layers(self._viewer, "image") + work.layers(self._viewer, "channel")
-
-    def _region_layer(self, work: Work) -> Any:
-        layer = work.layer(self._viewer, "region")
-        return layer if layer is not None and layer.nshapes else None
-
-    def _region_keyword(self, work: Work) -> dict[str, Any]:
-        layer = self._region_layer(work)
-        return {} if layer is None else {"region": layer}
 
     def _image_code(self, work: Work) -> Any:
         sources, keywords = self._sources(work), _image_keywords(work)

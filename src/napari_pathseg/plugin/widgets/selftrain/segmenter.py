@@ -1,10 +1,13 @@
 """The widget's background jobs: training, applying a model, suggesting and saving."""
 
+import functools
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
@@ -12,7 +15,8 @@ from napari_pathseg.loading import load_selftrain_model
 from napari_pathseg.plugin import layers
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.script import Attribute, Call
-from napari_pathseg.plugin.widgets.base import ToolWidget
+from napari_pathseg.plugin.widgets.base import ToolWidget, resolution
+from napari_pathseg.plugin.widgets.scope import Scope
 from napari_pathseg.plugin.widgets.selftrain.canvas import Canvas
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs, Training
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
@@ -35,6 +39,7 @@ class Segmenter:
         self._widget, self._viewer, self._on_change = widget, widget.viewer, on_change
         self.inputs = Inputs(self._viewer)
         self.canvas = Canvas(self._viewer, self.inputs)
+        self.scope = Scope(widget, self.inputs.image)
         self.extras: Collection[str] = ()
         #: The latest, trained or opened.
         self.model: Model | None = None
@@ -42,6 +47,9 @@ class Segmenter:
         #: What each work last asked for, whether or not it succeeded.
         self._asked: dict[Work, Training] = {}
         self._visited: dict[Work, itertools.count[int]] = {}
+        #: Those whose layer shows a result that is not finished.
+        self._partial: set[Work] = set()
+        widget.runner.idle.connect(self._restore)
 
     def adopt(self, work: Work) -> None:
         """Take up a work. A result from a file stands until the user changes something."""
@@ -71,7 +79,9 @@ class Segmenter:
         return orphan.layer(self._viewer, "image")
 
     def train(self, work: Work) -> None:
-        self._train(work, self.inputs.training(work), self._widget.complain)
+        self.scope.with_tissue(
+            work, lambda: self._train(work, self.inputs.training(work), self._widget.complain)
+        )
 
     def train_if_changed(self, work: Work) -> None:
         """The live update. Many events leave the marks as they were."""
@@ -83,23 +93,24 @@ class Segmenter:
             else:
                 self._widget.complain(error)
 
-        if not (work.base or work.mark_layers(self._viewer)):
-            return
-        try:
-            training = self.inputs.training(work)
-        except InputError as error:
-            self._asked.pop(work, None)
-            complain(error)
-            return
-        if training != self._asked.get(work):
-            self._train(work, training, complain)
+        def update() -> None:
+            try:
+                training = self.inputs.training(work)
+            except InputError as error:
+                self._asked.pop(work, None)
+                complain(error)
+                return
+            if training != self._asked.get(work):
+                self._train(work, training, complain)
+
+        if work.base or work.mark_layers(self._viewer):
+            self.scope.with_tissue(work, update)
 
     def _train(
         self, work: Work, training: Training, on_error: Callable[[BaseException], None]
     ) -> None:
         for each in training.works:
             self._asked[each] = training
-        prepare = self._preparer(training.works, work.classes)
         code = Attribute(self.inputs.training_call(work, training), "model")
 
         def done(outcomes: list[_Outcome]) -> None:
@@ -114,7 +125,37 @@ class Segmenter:
             self.model, self._trained_in = Model(model, code), work
             self._deliver(outcomes)
 
-        self._widget.start(work, lambda: prepare(self.inputs.fit(training)), done, on_error)
+        self._fit(work, training, work.classes, done, on_error)
+
+    def _fit(
+        self,
+        work: Work,
+        training: Training,
+        classes: Sequence[LabelClass],
+        on_done: Callable[[list[_Outcome]], None],
+        on_error: Callable[[BaseException], None] | None = None,
+    ) -> None:
+        prepare = self._preparer(training.works, classes)
+
+        def on_partial(published: list[tuple[SelfTrainResult, LayerSpec]]) -> None:
+            result, spec = published[-1]
+            own = training.works[training.images.index(result.source.image)]
+            if self._is_open(own):
+                self._partial.add(own)
+                self.canvas.show_partial(own, spec)
+
+        self._widget.start(
+            work, lambda: prepare(self.inputs.fit(training)), on_done, on_error, on_partial
+        )
+
+    def _restore(self) -> None:
+        """After a cancelled or failed run, show the last result again."""
+        while self._partial:
+            work = self._partial.pop()
+            if work.result:
+                self.redraw(work)
+            elif self._is_open(work):
+                self.canvas.show_result(work, [])
 
     def open_model(self, work: Work, path: Path) -> None:
         def read() -> Model:
@@ -136,11 +177,12 @@ class Segmenter:
         """Make the latest model this work's base, once it has proved to fit the image."""
         if self.model is None or self._trained_in is work:
             raise InputError("Choose another image to apply this model to, or open a saved model.")
-        known = self._trained_in.classes if self._trained_in else self.model.model.classes
+        self.scope.with_tissue(work, functools.partial(self._apply, work, self.model))
+
+    def _apply(self, work: Work, model: Model) -> None:
+        known = self._trained_in.classes if self._trained_in else model.model.classes
         classes = work.classes_with(known, self.inputs.marks(work))
-        model = self.model
         training = self.inputs.training(work, model)
-        prepare = self._preparer(training.works, classes)
 
         def done(outcomes: list[_Outcome]) -> None:
             self._asked[work], work.base = training, model
@@ -148,11 +190,11 @@ class Segmenter:
             self._deliver(outcomes)
 
         self._widget.status.setText("Applying the model…")
-        self._widget.start(work, lambda: prepare(self.inputs.fit(training)), done)
+        self._fit(work, training, classes, done)
 
     def redraw(self, work: Work) -> None:
         """Show the last result again, with the extra layers that are now asked for."""
-        if result := work.result:
+        if (result := work.result) and self._is_open(work):
             prepare = self._preparer([work], work.classes)
             self._widget.start((work, "redraw"), lambda: prepare([result]), self._redrawn)
 
@@ -221,12 +263,13 @@ class Segmenter:
     ) -> Callable[[Sequence[SelfTrainResult]], list[_Outcome]]:
         """A function for the worker that computes all that showing these works' results needs."""
         names, extras = [self.canvas.name(work) for work in works], self.extras
+        views = [layers.in_view(work.layer(self._viewer, "image")) for work in works]
 
         def prepare(results: Sequence[SelfTrainResult]) -> list[_Outcome]:
             outcomes = []
-            for work, name, plain in zip(works, names, results, strict=True):
-                result = plain.with_classes(classes)
-                outcomes.append(_Outcome(work, result, result_specs(result, name, extras)))
+            for work, name, view, plain in zip(works, names, views, results, strict=True):
+                result, centre = plain.with_classes(classes), np.reshape(view, (2, 2)).mean(axis=0)
+                outcomes.append(_Outcome(work, result, result_specs(result, name, extras, centre)))
                 _ = result.areas  # Counted here, off the GUI thread.
             return outcomes
 
@@ -237,6 +280,7 @@ class Segmenter:
             if self._is_open(work):
                 work.result = result.with_classes(work.classes)
                 self._visited.pop(work, None)
+                self._partial.discard(work)
                 self.canvas.show_result(work, outputs)
                 self._describe(work)
         self._on_change()
@@ -245,9 +289,5 @@ class Segmenter:
         text = "Choose a class and paint a stroke of it, for at least two classes."
         if result := work.result:
             text = f"Segmented at scale {result.model.scale:g}"
-            if result.step > 1:
-                text += f", on the image shrunk {result.step:.3g} times"
-            elif result.display_grid.step > 1:
-                text += f", and shown shrunk {result.display_grid.step:g} times"
-            text += "."
+            text += f"{resolution(result.step, result.source.pixel_size_um)}."
         self._widget.status.setText(text)

@@ -1,16 +1,20 @@
 """The layers of self-training: what they hold and how they look."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from napari.utils import Colormap, DirectLabelColormap
 
+from napari_pathseg.core import tiling
 from napari_pathseg.core.grid import Grid
+from napari_pathseg.core.progress import publish
+from napari_pathseg.core.pyramid import Pyramid
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE
-from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.layers import LayerSpec, shown
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.result import SelfTrainResult
 
@@ -32,7 +36,7 @@ def click_colours(values: Array, classes: Sequence[LabelClass]) -> list[str] | s
     return [colours.get(value, "white") for value in values] or "white"
 
 
-def marker_size(shape: Sequence[int]) -> int:
+def marker_size(shape: Sequence[int] | Array) -> int:
     """A brush or a point that is easy to see with the whole image in view."""
     return int(max(max(shape[-2:]) // 80, 2))
 
@@ -69,34 +73,59 @@ def suggestion_spec(name: str, shape: tuple[int, ...], place: Array) -> LayerSpe
     return LayerSpec("suggestion", "points", f"{name} suggestion", place[np.newaxis], style=style)
 
 
-def result_specs(
-    result: SelfTrainResult, name: str, extras: Collection[str] = ()
-) -> list[LayerSpec]:
-    """The segmentation, and the `extras` among "probability" and "uncertainty"."""
+def labels_spec(result: SelfTrainResult, name: str) -> LayerSpec:
+    """A pyramid shows the tiles that ``result.pyramid`` has so far."""
     grid = result.display_grid
-    is_full = grid == result.full_grid and not result.source.is_slide
-
-    def shown(tiled: Tiled) -> AnyArray:
-        return tiled.lazy() if result.source.is_slide and tiled.is_large else tiled.compute()
-
-    labels = result.labels if is_full else shown(result.labels_on(grid))
+    if result.labels_on(grid).is_wide:
+        labels = shown(result.pyramid.levels)
+    elif grid == result.full_grid and not result.source.is_slide:
+        labels = result.labels
+    else:
+        labels = _whole(result, result.labels_on(grid))
     style = {"colormap": class_colormap(result.model.classes), "opacity": 0.35}
-    specs = [LayerSpec("labels", "labels", f"{name} segmentation", labels, grid, style)]
+    return LayerSpec("labels", "labels", f"{name} segmentation", labels, grid, style)
+
+
+def result_specs(
+    result: SelfTrainResult, name: str, extras: Collection[str] = (), first: Any = None
+) -> list[LayerSpec]:
+    """The segmentation, and the `extras` among "probability" and "uncertainty".
+
+    A large segmentation is computed from the pixel `first` outwards, and published as it grows.
+    """
+    grid, specs = result.display_grid, [labels_spec(result, name)]
+    if isinstance(specs[0].data, list):
+        for _ in result.pyramid.filling(None if first is None else grid.to_indices(first)):
+            publish((result, specs[0]))
     as_map = {"contrast_limits": (0, 1), "rgb": False, "opacity": 0.8}
     if "probability" in extras:
-        probabilities = shown(result.probabilities_on(grid))
+        maps = _map(result, result.probabilities_on(grid))
         specs += [
             LayerSpec(
                 f"probability {each.value}",
                 "image",
                 f"{name} probability of {each.name}",
-                probabilities[..., index],
+                [own[..., index] for own in maps] if isinstance(maps, list) else maps[..., index],
                 grid,
                 as_map | {"colormap": fading(each.colour)},
             )
             for index, each in enumerate(result.model.classes)
         ]
     if "uncertainty" in extras:
-        doubt, style = shown(result.uncertainty_on(grid)), as_map | {"colormap": fading("#ff0000")}
+        doubt = _map(result, result.uncertainty_on(grid))
+        style = as_map | {"colormap": fading("#ff0000")}
         specs.append(LayerSpec("uncertainty", "image", f"{name} uncertainty", doubt, grid, style))
     return specs
+
+
+def _whole(result: SelfTrainResult, tiled: Tiled) -> AnyArray:
+    """The planes of a large stack are computed when they are looked at."""
+    return tiled.lazy() if result.source.is_slide and tiled.is_large else tiled.compute()
+
+
+def _map(result: SelfTrainResult, tiled: Tiled) -> AnyArray:
+    if not tiled.is_wide:
+        return _whole(result, tiled)
+    # Rounded, it takes a fraction of the disk.
+    rounded = replace(tiled, side=tiling.TILE).mapped(lambda tile: np.rint(tile * 256) / 256)
+    return shown(Pyramid(rounded).filled().levels)

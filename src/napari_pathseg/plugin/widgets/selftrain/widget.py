@@ -1,13 +1,14 @@
 """The self-training widget: what its controls and the viewer's events do."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.io.exports import write_table
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
-from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
+from napari_pathseg.plugin.tissue import Tissue
+from napari_pathseg.plugin.widgets.base import EXPORTS, ToolWidget, guarded
 from napari_pathseg.plugin.widgets.selftrain.controls import Controls
 from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
 from napari_pathseg.plugin.widgets.selftrain.work import Work
@@ -15,6 +16,7 @@ from napari_pathseg.selftrain.annotated import is_named
 from napari_pathseg.selftrain.classes import LabelClass
 
 _MARK_EVENTS = ("paint", "set_data", "data", "features", *layers.PLACEMENT_EVENTS)
+_VIEW_SETTLES_MS = 250
 
 
 class SelfTrainWidget(ToolWidget):
@@ -27,6 +29,7 @@ class SelfTrainWidget(ToolWidget):
         self.inputs, self.canvas = self.segmenter.inputs, self.segmenter.canvas
         self.controls = Controls(
             self,
+            self.segmenter.scope,
             {
                 "Paint": self.paint,
                 "Click": self.click,
@@ -37,13 +40,18 @@ class SelfTrainWidget(ToolWidget):
                 "Open model…": self.open_model,
                 "Apply model": self.apply_model,
                 "Save…": self.save,
-                "Export areas…": self.export_areas,
+                "Export…": lambda: self.offer(
+                    self.controls.buttons["Export…"], EXPORTS, self.export
+                ),
                 "Copy as Python": self.copy,
             },
         )
         self._connect_controls()
         self._live_timer = self.deferred(self._update_live)
         self._selection_timer = self.deferred(self._on_layer_selected)
+        self._view_timer = self.deferred(self._on_view_settled, _VIEW_SETTLES_MS)
+        for name in ("center", "zoom"):
+            self.listen(self.viewer.scene.camera.events[name], self._on_view_event)
         self.listen(self.viewer.layers.selection.events.active, self._on_selection_event)
         self.watch_layers()
 
@@ -52,6 +60,7 @@ class SelfTrainWidget(ToolWidget):
         controls.image.chosen.connect(self._on_image_picked)
         for choice in controls.layers.values():
             choice.chosen.connect(self._on_layer_chosen)
+        controls.scope.changed.connect(self._on_marks_changed)
         controls.classes.picked.connect(self._on_class_picked)
         controls.classes.edited.connect(self._on_classes_edited)
         controls.settings.changed.connect(self._on_settings_changed)
@@ -88,8 +97,9 @@ class SelfTrainWidget(ToolWidget):
 
     @guarded
     def run(self) -> None:
-        # Pixels changed in place announce nothing, so Run always reads them afresh.
-        self.inputs.forget(self._current)
+        # Pixels changed in place announce nothing, so Run reads those in memory afresh.
+        if not self.inputs.image(self._current).is_slide:
+            self.inputs.forget(self._current)
         self.segmenter.train(self._current)
 
     @guarded
@@ -103,11 +113,10 @@ class SelfTrainWidget(ToolWidget):
             self.segmenter.save(self._current, path)
 
     @guarded
-    def export_areas(self, path: Path | None = None) -> None:
+    def export(self, suffix: str, path: Path | None = None) -> None:
         result, name = self._current.result, self.canvas.name(self._current)
-        if result and (path := path or self.ask_to_save("Export areas", f"{name} areas", ".csv")):
-            write_table(path, result.areas.reset_index())
-            self.status.setText(f"Wrote {path.name}.")
+        if result and (path := path or self.ask_to_save("Export", f"{name} classes", suffix)):
+            self.start_saving(path, result.export)
 
     @guarded
     def copy(self) -> None:
@@ -160,7 +169,9 @@ class SelfTrainWidget(ToolWidget):
                 self._take_up(self.segmenter.reunite(owner, work))
                 return
         for role, choice in choices.items():
-            work.assign(self.viewer, role, choice.layers)
+            # A slide may have further layers of strokes, which stay while the first one does.
+            if role != "strokes" or choice.layer not in work.layers(self.viewer, role):
+                work.assign(self.viewer, role, choice.layers)
         self._on_classes_edited(work.classes)
         self._on_marks_changed()
 
@@ -212,7 +223,7 @@ class SelfTrainWidget(ToolWidget):
         if layer in layers.of_kind(self.viewer, "Image"):
             for name in () if links.is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
                 self.listen(layer.events[name], self._on_image_changed)
-        elif not links.is_output(layer):
+        elif not links.is_output(layer) or Tissue.of(layer, "tissue"):
             for name in _MARK_EVENTS:
                 if name in layer.events:
                     self.listen(layer.events[name], self._on_marks_changed)
@@ -226,6 +237,16 @@ class SelfTrainWidget(ToolWidget):
                 self.inputs.forget(work)
                 self.canvas.follow_image(work)
         self._on_marks_changed()
+
+    def _on_view_event(self) -> None:
+        self._view_timer.start()
+
+    def _on_view_settled(self) -> None:
+        if self.work and self.work.layers(self.viewer, "image"):
+            with suppress(InputError):  # The live update says what is wrong.
+                self.canvas.follow_view(self.work)
+            if self.work.is_in_view:
+                self._on_marks_changed()
 
     def _on_selection_event(self) -> None:
         self._selection_timer.start()

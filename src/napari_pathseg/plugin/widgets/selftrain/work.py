@@ -10,8 +10,8 @@ import numpy as np
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings, specs
-from napari_pathseg.plugin import links
 from napari_pathseg.plugin.script import Attribute, Call
+from napari_pathseg.plugin.tissue import ScopedWork
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResult
@@ -26,7 +26,7 @@ class Model(NamedTuple):
 
 
 @dataclass(eq=False)
-class Work(links.Work):
+class Work(ScopedWork):
     """Classes, settings and the last result. Its layers are those that link to it."""
 
     classes: tuple[LabelClass, ...] = (LabelClass.default(1), LabelClass.default(2))

@@ -1,0 +1,81 @@
+"""Where on its image a piece of work runs, and the tissue mask that all work on a slide shares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.utils import DirectLabelColormap
+
+from napari_pathseg.core.glass import is_whole_slide
+from napari_pathseg.core.image import Image
+from napari_pathseg.core.region import Region
+from napari_pathseg.core.tissue import TissueMask
+from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.script import Call
+
+
+@dataclass(eq=False)
+class Tissue(links.Work):
+    """The mask of one slide: its layer or, without one, the mask that was found."""
+
+    found: TissueMask | None = None
+
+    def mask(self, viewer: Any) -> TissueMask | None:
+        for layer, link in links.linked(viewer.layers, self):
+            if link.role == "tissue" and link.grid:
+                return TissueMask(np.asarray(layer.data) != 0, link.grid)
+        return self.found
+
+
+def tissue_spec(mask: TissueMask, name: str) -> LayerSpec:
+    colours = DirectLabelColormap(color_dict={None: "#2be05a", 0: "transparent"})
+    style = {"colormap": colours, "opacity": 0.3, "visible": False}
+    data = mask.mask.astype(np.uint8)
+    return LayerSpec("tissue", "labels", f"{name} tissue", data, mask.grid, style)
+
+
+class ScopedWork(links.Work):
+    """Work on the whole image, on the shapes with the role "region", or on the view."""
+
+    is_in_view = False
+    skips_glass = True
+
+    def shapes(self, viewer: Any) -> Any:
+        """The region's layer, once something is drawn in it."""
+        layer = self.layer(viewer, "region")
+        return layer if layer is not None and len(layer.data) else None
+
+    def box_in_view(self, viewer: Any) -> tuple[int, int, int, int] | None:
+        return layers.in_view(self.layer(viewer, "image")) if self.is_in_view else None
+
+    def region(self, viewer: Any) -> Any:
+        """For the keyword ``region``."""
+        return self.box_in_view(viewer) or self.shapes(viewer)
+
+    def shared_tissue(self, viewer: Any) -> Tissue:
+        image = self.layer(viewer, "image")
+        if (shared := Tissue.of(image, "image")) is None:
+            links.link(image, shared := Tissue(), "image")
+        return shared
+
+    def tissue(self, viewer: Any, image: Image) -> TissueMask | bool:
+        """For the keyword ``tissue``."""
+        if not is_whole_slide(image):
+            return True
+        return self.skips_glass and (self.shared_tissue(viewer).mask(viewer) or True)
+
+    def tissue_code(self, viewer: Any, used: TissueMask | bool, image: Any) -> Any:
+        """The console's way to get the mask that was `used`, given its way to get the `image`."""
+        if isinstance(used, bool):
+            return used
+        layer = self.shared_tissue(viewer).layer(viewer, "tissue")
+        return Call("ps.find_tissue", image) if layer is None else layer
+
+    def where(self, viewer: Any, image: Image, code: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The keywords ``region`` and ``tissue``: for a worker thread, and for the console."""
+        region, tissue = self.region(viewer), self.tissue(viewer, image)
+        written = {} if region is None else {"region": region}
+        if tissue is not True:
+            written["tissue"] = self.tissue_code(viewer, tissue, code)
+        return {"region": Region.of(region, image), "tissue": tissue}, written

@@ -186,12 +186,17 @@ def take_tool(viewer: Any, work: Any, layer: Any, mode: str) -> None:
     layer.mode = mode
 
 
-def in_view(image: Any) -> tuple[int, int, int, int]:
-    """The top, left, bottom and right of what the canvas shows of an Image layer, in its pixels."""
-    first, last = np.array(image.corner_pixels)[:, -2:]
-    shrink = np.array(image.downsample_factors)[image.data_level, -2:]
-    top, left, bottom, right = map(round, [*first * shrink, *(last + 1) * shrink])
-    return top, left, bottom, right
+def in_view(viewer: Any, layer: Any) -> Array:
+    """The first and last corner of what the canvas shows, in a layer's rows and columns.
+
+    The layer's own ``corner_pixels`` take in whole chunks of a pyramid, and lag behind a zoom.
+    """
+    camera, shown = viewer.scene.camera, list(viewer.dims.displayed[-2:])
+    half = np.divide(viewer.canvas.viewbox_size(viewer.layers), 2 * camera.zoom)
+    corners = np.tile(np.array(viewer.dims.point, float), (4, 1))
+    corners[:, shown] = camera.center[-2:] + half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    pixels = np.array([layer.world_to_data(corner)[-2:] for corner in corners]) + 0.5
+    return np.rint([pixels.min(axis=0), pixels.max(axis=0)])
 
 
 def turn_to_plane(viewer: Any, layer: Any, point: Array) -> None:

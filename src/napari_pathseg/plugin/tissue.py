@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari.utils import DirectLabelColormap
 
+from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.glass import is_whole_slide
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.region import Region
@@ -46,8 +47,14 @@ class ScopedWork(links.Work):
         layer = self.layer(viewer, "region")
         return layer if layer is not None and len(layer.data) else None
 
-    def box_in_view(self, viewer: Any) -> tuple[int, int, int, int] | None:
-        return layers.in_view(self.layer(viewer, "image")) if self.is_in_view else None
+    def box_in_view(self, viewer: Any) -> tuple[int, ...] | None:
+        if not self.is_in_view:
+            return None
+        image = self.layer(viewer, "image")
+        corners = layers.in_view(viewer, image).clip(0, image.level_shapes[0][-2:])
+        if not np.ptp(corners, axis=0).all():
+            raise InputError(f"{image.name!r} is out of view. Pan to it, or choose another region.")
+        return tuple(map(int, corners.flat))
 
     def region(self, viewer: Any) -> Any:
         """For the keyword ``region``."""

@@ -1,6 +1,5 @@
 """Making and updating the layers of a piece of work."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,8 @@ from napari_pathseg.core.types import Array
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
-from napari_pathseg.plugin.widgets.selftrain import sheets, specs
+from napari_pathseg.plugin.widgets.selftrain import specs
+from napari_pathseg.plugin.widgets.selftrain.brush import Brush
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs
 from napari_pathseg.plugin.widgets.selftrain.work import Work
 from napari_pathseg.selftrain import annotated
@@ -26,6 +26,7 @@ class Canvas:
 
     def __init__(self, viewer: Any, inputs: Inputs) -> None:
         self._viewer, self._inputs = viewer, inputs
+        self._brush = Brush(viewer, inputs)
 
     def name(self, work: Work) -> str:
         return str(work.layer(self._viewer, "image").name)
@@ -39,51 +40,14 @@ class Canvas:
             raise InputError(f"napari cannot paint in {layer.name!r}. Set Strokes to a new layer.")
         if layer.brush_size == layers.NAPARI_BRUSH:
             layer.brush_size = specs.marker_size(layer.data.shape)
-        self._take(work, self._sheet_for_view(work, layer), "paint", value)
+        self._take(work, self._brush.layer_for_view(work, layer), "paint", value)
 
     def follow_view(self, work: Work) -> None:
-        """On a slide, keep the brush in a layer that covers the view in enough detail."""
         active = self._viewer.layers.selection.active
         if active in work.layers(self._viewer, "strokes") and active.mode == "paint":
-            layer = self._sheet_for_view(work, active)
+            layer = self._brush.layer_for_view(work, active)
             if layer != active:
                 self._take(work, layer, "paint", active.selected_label)
-
-    def _sheet_for_view(self, work: Work, present: Any) -> Any:
-        viewer, image = self._viewer, self._inputs.image(work)
-        own = [
-            (each, link.grid)
-            for each, link in links.linked(viewer.layers, work)
-            if link.role == "strokes"
-        ]
-        placed = [(each, grid) for each, grid in own if grid]
-        # A layer of the user's own is theirs to size.
-        if image.stack or math.prod(image.size) <= tiling.ONE_PIECE or len(placed) < len(own):
-            return present
-        in_view = np.reshape(layers.in_view(work.layer(viewer, "image")), (2, 2))
-        view, finest = in_view.clip(*self._inputs.region(work).corners), self._inputs.step(work)
-        if not np.ptp(view, axis=0).all():
-            return present
-        # The coarsest will do, and is the same each time that the user comes back to erase.
-        placed.sort(key=lambda pair: -pair[1].step)
-        layer, grid = next(
-            (pair for pair in placed if sheets.serves(pair[1], view, finest)), None
-        ) or self._new_sheet(work, sheets.around(view, image.size, finest), placed[1:])
-        if layer != viewer.layers.selection.active:
-            layer.brush_size = specs.marker_size(np.ptp(view, axis=0) / grid.step)
-        return layer
-
-    def _new_sheet(
-        self, work: Work, grid: Grid, others: list[tuple[Any, Grid]]
-    ) -> tuple[Any, Grid]:
-        """An empty one is moved, so that looking around adds no layers."""
-        for layer, own in others:
-            if own.shape == grid.shape and not layer.data.any():
-                layers.place(layer, self._placement(work).on(grid))
-                links.link(layer, work, "strokes", grid)
-                return layer, grid
-        spec = specs.strokes_spec(f"{self.name(work)} close-up", grid, (), work.classes)
-        return self._add(work, spec), grid
 
     def copy_annotations(self, work: Work, layer: Any) -> None:
         """Paint them into a new layer of strokes. Named classes keep their values."""

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
 from napari_pathseg.loading import load_selftrain_model
@@ -143,6 +141,7 @@ class Segmenter:
             if self._is_open(own):
                 self._partial.add(own)
                 self.canvas.show_partial(own, spec)
+                self._widget.status.setText("Segmenting, from the view outwards…")
 
         self._widget.start(
             work, lambda: prepare(self.inputs.fit(training)), on_done, on_error, on_partial
@@ -263,12 +262,13 @@ class Segmenter:
     ) -> Callable[[Sequence[SelfTrainResult]], list[_Outcome]]:
         """A function for the worker that computes all that showing these works' results needs."""
         names, extras = [self.canvas.name(work) for work in works], self.extras
-        views = [layers.in_view(work.layer(self._viewer, "image")) for work in works]
+        images = [work.layer(self._viewer, "image") for work in works]
+        centres = [layers.in_view(self._viewer, image).mean(axis=0) for image in images]
 
         def prepare(results: Sequence[SelfTrainResult]) -> list[_Outcome]:
             outcomes = []
-            for work, name, view, plain in zip(works, names, views, results, strict=True):
-                result, centre = plain.with_classes(classes), np.reshape(view, (2, 2)).mean(axis=0)
+            for work, name, centre, plain in zip(works, names, centres, results, strict=True):
+                result = plain.with_classes(classes)
                 outcomes.append(_Outcome(work, result, result_specs(result, name, extras, centre)))
                 _ = result.areas  # Counted here, off the GUI thread.
             return outcomes

@@ -36,7 +36,7 @@ def click_colours(values: Array, classes: Sequence[LabelClass]) -> list[str] | s
     return [colours.get(value, "white") for value in values] or "white"
 
 
-def marker_size(shape: Sequence[int] | Array) -> int:
+def marker_size(shape: Sequence[int]) -> int:
     """A brush or a point that is easy to see with the whole image in view."""
     return int(max(max(shape[-2:]) // 80, 2))
 

@@ -88,8 +88,8 @@ def borders(labels: Array) -> Array:
     return is_border
 
 
-def trace_labels(labels: Array) -> dict[int, Any]:
-    """A valid outline for each non-zero value, along the exact edges of its pixels."""
+def trace_labels(labels: Array) -> dict[int, Array]:
+    """The polygons of each non-zero value, with a vertex at every pixel's corner on their edges."""
     import shapely
 
     padded = np.pad(labels, 1)
@@ -104,9 +104,5 @@ def trace_labels(labels: Array) -> dict[int, Any]:
     values = labels[tuple(np.rint(inside).astype(np.intp).T)]
     order = np.argsort(values, kind="stable")
     present, starts = np.unique(values[order], return_index=True)
-    groups = np.split(shapely.simplify(faces[order], 0, preserve_topology=False), starts[1:])
-    return {
-        int(value): group[0] if len(group) == 1 else shapely.multipolygons(group)
-        for value, group in zip(present, groups, strict=True)
-        if value
-    }
+    groups = zip(present.tolist(), np.split(faces[order], starts[1:]), strict=True)
+    return {int(value): group for value, group in groups if value}

@@ -11,19 +11,20 @@ from typing import Any
 
 import numpy as np
 import shapely
-import shapely.affinity
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import existing_file, within_memory
 from napari_pathseg.core.placement import transformed
+from napari_pathseg.core.progress import report
 from napari_pathseg.core.shapes import pixels_inside, trace_labels
 from napari_pathseg.core.tiling import Tiled
-from napari_pathseg.core.types import AnyArray, Array, PathLike, Window
+from napari_pathseg.core.types import Array, PathLike, Window
 from napari_pathseg.io.geojson import Annotation, geojson_items, json_content, write_geojson
 from napari_pathseg.io.point_files import CSV_SUFFIX, is_coco, midog_points, read_csv_points
 from napari_pathseg.io.xml_annotations import XML_SUFFIX, read_xml
 
 ANNOTATION_SUFFIXES = (".geojson", ".json", XML_SUFFIX)
+_TRACED_SIDE = 512
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +56,7 @@ class Annotations:
         return cls(
             tuple(
                 Annotation(shape, (class_names or {}).get(value, ""), value=value)
-                for value, shape in _traced(values).items()
+                for value, shape in _traced(Tiled.of(values)).items()
             )
         )
 
@@ -164,16 +165,27 @@ class Annotations:
         write_geojson(path, self.items)
 
 
-def _traced(labels: AnyArray) -> dict[int, Any]:
+def _traced(labels: Tiled) -> dict[int, Any]:
     """Tile by tile, so that the labels of a slide are never in memory at once."""
+
     parts = defaultdict(list)
-    for _, (rows, columns), tile in dataclasses.replace(Tiled.of(labels), step="Tracing").tiles():
-        for value, shape in trace_labels(tile).items():
-            parts[value].append(shapely.affinity.translate(shape, rows.start, columns.start))
-    return {
-        value: own[0] if len(own) == 1 else shapely.simplify(shapely.union_all(own), 0)
-        for value, own in sorted(parts.items())
-    }
+    # Shapely holds the interpreter while it traces, so small tiles keep a viewer responsive.
+    small = dataclasses.replace(labels, side=min(labels.side, _TRACED_SIDE), step="Tracing")
+    for _, window, tile in small.tiles():
+        corner = np.array([side.start for side in window])
+        for value, polygons in trace_labels(tile).items():
+            parts[value].append(shapely.transform(polygons, corner.__add__))
+    return {value: _joined(own) for value, own in sorted(parts.items())}
+
+
+def _joined(tiles: list[Array]) -> Any:
+    """Polygons that meet along a tile's side share its vertices, so they need no overlay."""
+    report("Joining the outlines", 1)
+    polygons = np.concatenate(tiles)
+    if len(tiles) > 1:
+        polygons = shapely.get_parts(shapely.coverage_union_all(polygons))
+    polygons = shapely.simplify(polygons, 0, preserve_topology=False)
+    return polygons[0] if len(polygons) == 1 else shapely.multipolygons(polygons)
 
 
 def read_annotations(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from napari.utils import DirectLabelColormap
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.glass import is_whole_slide
@@ -12,6 +11,7 @@ from napari_pathseg.core.image import Image
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.script import Call
 
@@ -30,7 +30,7 @@ class Tissue(links.Work):
 
 
 def tissue_spec(mask: TissueMask, name: str) -> LayerSpec:
-    colours = DirectLabelColormap(color_dict={None: "#2be05a", 0: "transparent"})
+    colours = label_colours({}, "#2be05a")
     style = {"colormap": colours, "opacity": 0.3, "visible": False}
     data = mask.mask.astype(np.uint8)
     return LayerSpec("tissue", "labels", f"{name} tissue", data, mask.grid, style)

@@ -29,9 +29,10 @@ def as_marks(scribbles: Any, image: Image, names: dict[int, str]) -> Marks:
     if isinstance(scribbles, Marks):
         return scribbles
     if isinstance(scribbles, list | tuple):
-        marks = Marks.joined([as_marks(part, image, names) for part in scribbles], ndim)
+        parts = [own for part in scribbles if len(own := as_marks(part, image, names))]
+        marks = Marks.joined(parts, ndim)
         # So that it does not matter how they are shared among layers. The finer ones win.
-        return marks[np.lexsort((*marks.points.T[::-1], -marks.widths))] if scribbles[1:] else marks
+        return marks[np.lexsort((*marks.points.T[::-1], -marks.widths))] if parts[1:] else marks
     if isinstance(scribbles, Annotations):
         return annotated_marks(scribbles, image, names)
     if isinstance(scribbles, Mapping):

@@ -33,6 +33,7 @@ from napari_pathseg.plugin.jobs import JobRunner
 from napari_pathseg.plugin.script import Call, script
 
 _SETTLE_MS = 10
+_LABEL_WIDTH = 84
 #: Of a segmentation, by suffix.
 EXPORTS = {
     ".csv": "Table as CSV…",
@@ -98,6 +99,10 @@ class ToolWidget(QWidget):
         container.margins = (0, 0, 0, 0)
         self._containers.append(container)  # Qt keeps only the native widget alive.
         widget: QWidget = container.native
+        # magicgui measures them before napari's larger font is applied.
+        for label in widget.findChildren(QLabel):
+            if any(label.text() == control.label for control in controls):
+                label.setMinimumWidth(max(round(label.minimumWidth() * 1.2), _LABEL_WIDTH))
         return widget
 
     def folded(self, controls: Sequence[Any], title: str = "More settings…") -> QCollapsible:

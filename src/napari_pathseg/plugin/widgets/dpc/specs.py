@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from napari.utils import DirectLabelColormap
 
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.palette import colour_of
@@ -15,6 +14,7 @@ from napari_pathseg.core.types import Array, Plane, Window
 from napari_pathseg.dpc.jigsaw import Jigsaw
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import MOST_CLUSTERS
+from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec, shown
 
 # Further out, the outlines would be all that there is to see.
@@ -28,9 +28,8 @@ def result_specs(result: DpcResult, name: str) -> list[LayerSpec]:
 
 
 def regions_spec(result: DpcResult, name: str) -> LayerSpec:
-    colours: dict[int | None, str] = {n: colour_of(n) for n in range(1, MOST_CLUSTERS + 1)}
     style = {
-        "colormap": DirectLabelColormap(color_dict={None: "transparent", **colours}),
+        "colormap": label_colours({n: colour_of(n) for n in range(1, MOST_CLUSTERS + 1)}),
         "opacity": 0.45,
         # napari finds a label's row by this column.
         "features": result.regions.rename_axis("index").reset_index(),
@@ -47,7 +46,7 @@ def outlines_spec(levels: list[Tiled], grid: Grid, name: str) -> LayerSpec:
         else level.mapped(functools.partial(np.zeros_like, dtype=np.uint8))
         for number, level in enumerate(levels)
     ]
-    colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent"})
+    colours = label_colours({}, "white")
     style = {"colormap": colours, "opacity": 0.3}
     title = f"{name} superpixel outlines"
     return LayerSpec("outlines", "labels", title, shown(outlines), grid, style)
@@ -61,7 +60,9 @@ def _borders(labels: Tiled, plane: Plane, window: Window) -> Array:
 def progress_spec(jigsaw: Jigsaw, name: str) -> LayerSpec:
     """The superpixels that are cut so far, each in a colour of its own."""
     assert jigsaw.pyramid
-    labels = [level.lazy() for level in jigsaw.pyramid.levels]
+    # For wider types, napari would compile.
+    levels = [level.mapped(lambda tile: tile.astype(np.uint16)) for level in jigsaw.pyramid.levels]
+    labels = [level.lazy() for level in levels]
     return LayerSpec("preview", "labels", f"{name} so far", labels, jigsaw.grid, {"opacity": 0.4})
 
 

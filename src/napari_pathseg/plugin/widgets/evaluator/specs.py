@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.utils import DirectLabelColormap
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
@@ -23,6 +22,7 @@ from napari_pathseg.metrics.error_map import (
     shrunk,
 )
 from napari_pathseg.metrics.results import DetectionScores, MappedScores, Scores
+from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import EVALUATION_SUFFIX
 from napari_pathseg.plugin.script import Call
@@ -67,9 +67,9 @@ def error_specs(scores: Scores, name: str) -> list[LayerSpec]:
     if isinstance(scores.errors, Tiled) and scores.errors.is_large:
         grid = Grid.fitting(grid.window, tiling.ONE_PIECE)
         errors = shrunk(scores.errors, int(grid.step))
-    colours: dict[int | None, str] = {code: colour for code, (_, colour) in LEGEND.items()}
+    colours = {code: colour for code, (_, colour) in LEGEND.items()}
     style = {
-        "colormap": DirectLabelColormap(color_dict={None: "transparent", **colours}),
+        "colormap": label_colours(colours),
         "opacity": 0.9,
     }
     return [LayerSpec("errors", "labels", f"{name} errors", errors, grid, style)]

@@ -53,7 +53,7 @@ class Canvas:
         """Paint them into a new layer of strokes. Named classes keep their values."""
         image = self._inputs.image(work)
         found = annotated.opened(layer, image)
-        is_marked = work.base or any(len(each.values) for each in self._inputs.marks(work))
+        is_marked = work.base or self._inputs.marks(work)
         known = [
             each for each in work.classes if is_marked or each != LabelClass.default(each.value)
         ]

@@ -70,7 +70,8 @@ class Inputs:
         return self._images[work][1]
 
     def marks(self, work: Work) -> list[LayerMarks]:
-        return [LayerMarks.of(layer) for layer in work.mark_layers(self._viewer)]
+        found = map(LayerMarks.of, work.mark_layers(self._viewer))
+        return [marks for marks in found if len(marks.values)]
 
     def region(self, work: Work) -> Region:
         return Region.of(work.shapes(self._viewer), self.image(work))
@@ -149,7 +150,7 @@ class Inputs:
         others = [Work.of(layer, "image") for layer in images]
         works = sorted({work, *filter(None, others)}, key=lambda each: each.number)
         marks = {each: self.marks(each) for each in works}
-        return {w: own for w, own in marks.items() if w is work or any(len(m.values) for m in own)}
+        return {w: own for w, own in marks.items() if w is work or own}
 
     def _sources(self, work: Work) -> list[Any]:
         return work.layers(self._viewer, "image") + work.layers(self._viewer, "channel")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.utils import Colormap, DirectLabelColormap
+from napari.utils import Colormap
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.grid import Grid
@@ -14,6 +14,7 @@ from napari_pathseg.core.pyramid import Pyramid
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import AnyArray, Array
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE
+from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec, shown
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.result import SelfTrainResult
@@ -22,8 +23,7 @@ _CLEAR = "#00000000"
 
 
 def class_colormap(classes: Sequence[LabelClass]) -> Any:
-    colours: dict[int | None, str] = {each.value: each.colour for each in classes}
-    return DirectLabelColormap(color_dict={None: "white", 0: _CLEAR, **colours})
+    return label_colours({each.value: each.colour for each in classes}, "white")
 
 
 def fading(colour: str) -> Any:

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from napari.utils import DirectLabelColormap
 
+from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.tables import Tables
 
 
 def mask_style(colour: str, opacity: float) -> dict[str, object]:
-    colours = DirectLabelColormap(color_dict={None: colour, 0: "transparent"})
+    colours = label_colours({}, colour)
     return {"colormap": colours, "opacity": opacity}
 
 

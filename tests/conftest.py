@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import glass
 import pytest
 import scenes
 
@@ -38,3 +39,10 @@ def shrink_memory(monkeypatch):
         monkeypatch.setattr(tiling, "TILE", 256)
 
     return shrink
+
+
+@pytest.fixture
+def slide(tmp_path, shrink_memory):
+    """The file of `glass.drawn`, at 1 µm a pixel, which now counts as a slide."""
+    shrink_memory()
+    return glass.written(tmp_path / "slide.tif", glass.drawn().image)

@@ -23,8 +23,8 @@ from napari_pathseg.mitosis.staining import cell_colours, find_tissue, is_staine
 
 # In cells: further than stage 1 sees, and than closing the tissue reaches.
 _HALO = 8
-# One field of a microscope's camera fits in a tile.
-_TILE_PIXELS_PER_CELL = 12
+# Of a tile. One field of a microscope's camera fits in it, but on a slide memory matters more.
+_PIXELS_PER_CELL, _PIXELS_PER_CELL_ON_SLIDE = 12, 16
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,13 @@ class Scanner:
     def tiles(self) -> list[Window]:
         """The parts of `window` in the region, scattered so that the first are a fair sample."""
         cells = self.cells.crop(self.window)
-        whole = tiling.windows(cells.shape, tiling.TILE // _TILE_PIXELS_PER_CELL)
-        extents = [(self.region.extent(cells.crop(tile)), tile) for tile in whole]
-        found = [tiling.shifted(extent, tile) for extent, tile in extents if extent]
+        side = tiling.TILE // (
+            _PIXELS_PER_CELL_ON_SLIDE if self.image.is_slide else _PIXELS_PER_CELL
+        )
+        extents = [
+            (self.region.extent(cells.crop(at)), at) for at in tiling.windows(cells.shape, side)
+        ]
+        found = [_in_quarters(extent, tile, side) for extent, tile in extents if extent]
         return [found[at] for at in np.random.default_rng(0).permutation(len(found))]
 
     def scan(self, tile: Window) -> Scanned:
@@ -133,3 +137,16 @@ class Scanner:
         sample = as_rgb(self.image, self.image.sample)
         stained = sample[is_stained(sample)]
         return nuclear_threshold(stained if len(stained) else sample)
+
+
+def _in_quarters(extent: Window, tile: Window, side: int) -> Window:
+    """A part of a tile, rounded outwards. Each new size costs memory that torch does not return."""
+    quarter = math.ceil(side / 4)
+    rows, columns = (
+        slice(
+            whole.start + part.start // quarter * quarter,
+            min(whole.start + math.ceil(part.stop / quarter) * quarter, whole.stop),
+        )
+        for part, whole in zip(extent, tile, strict=True)
+    )
+    return rows, columns

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -125,7 +126,8 @@ def test_any_failure_of_one_file_spares_the_others(folder, monkeypatch, capsys):
         return ps.dpc_segment(file, **keywords)
 
     monkeypatch.setattr(superpixels, "dpc_segment", segment)
-    (folder / "in/g.png").symlink_to("gone.png")
+    with contextlib.suppress(OSError):  # Windows may allow no links.
+        (folder / "in/g.png").symlink_to("gone.png")
     assert run() == 1
     assert "b.png: MemoryError: no room" in capsys.readouterr().err
     assert images_in("out/regions.csv") == list("acdef")

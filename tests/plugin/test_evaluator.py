@@ -104,7 +104,8 @@ def test_the_table_copies_and_exports(user, truth, tmp_path):
     score(user, prediction=user.viewer.add_labels(truth), truth=user.viewer.add_labels(1 - truth))
     user.press("Copy table")
     assert QApplication.clipboard().text().startswith("class\tdice\tiou")
-    user.widget.export_table(tmp_path / "scores.csv")
+    user.widget.export(tmp_path / "scores.csv")
+    user.wait()
     assert pd.read_csv(tmp_path / "scores.csv").loc[0, "fp"] == truth.sum()
 
 

@@ -211,7 +211,7 @@ def test_saved_work_reopens_ready_to_go_on(user, registered, tmp_path, image_is_
     user.controls.threshold.value, user.controls.pixel_size.value = 0.35, 9
     user.layer("mask").data_setitem(STROKE, 1)
     user.widget.save(tmp_path / "eye.vessels.pathseg")
-    user.widget.export_table(tmp_path / "eye.csv")
+    user.widget.export(".csv", tmp_path / "eye.csv")
     user.wait()
     mask, measured = user.layer("mask").data.copy(), summary(user)
     np.testing.assert_allclose(pd.read_csv(tmp_path / "eye.csv").iloc[0], measured)

@@ -17,10 +17,9 @@ from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.fundus_sets import role_of
-from napari_pathseg.io.label_tiff import write_labels
 from napari_pathseg.metrics.file_pairs import files_by_name
 from napari_pathseg.vessels.model import VesselModel
-from napari_pathseg.vessels.result import VesselResult
+from napari_pathseg.vessels.result import VESSEL_COLOUR, VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels
 from napari_pathseg.vessels.settings import VesselSettings
 from napari_pathseg.vessels.tables import Tables
@@ -55,12 +54,11 @@ def _write_outputs(result: VesselResult, stem: Path) -> pd.DataFrame:
     tables, image = Tables.of(result), result.source.image
     assert image
     result.save(saved)
-    # 255, so that the mask is visible in any viewer.
-    write_labels(mask, result.labels * 255, result.source.pixel_size_um)
+    result.export(mask)
     write_table(segments, tables.segments)
 
     def labels_on(grid: Grid, plane: tuple[int, ...]) -> Array:
         return np.asarray(result.labels[plane][:: int(grid.step), :: int(grid.step)])
 
-    write_preview(overlay, image, Region.of(None, image), labels_on, {1: "#00e5ff"})
+    write_preview(overlay, image, Region.of(None, image), labels_on, {1: VESSEL_COLOUR})
     return tables.summary.assign(field_of_view=result.fov_origin)

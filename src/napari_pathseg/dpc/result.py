@@ -163,7 +163,7 @@ class DpcResult:
         from napari_pathseg.io.segmentations import export
 
         classes = {label: (f"Cluster {label}", colour_of(label)) for label in self.regions.index}
-        export(path, self.regions, self.labels_on, self.grid, self.source, classes)
+        export(path, self.regions.reset_index, self.labels_on, self.grid, self.source, classes)
 
     def save(self, path: PathLike) -> None:
         """Save for `load` or napari's File > Open. Name the file ``*.dpc.pathseg``.

@@ -20,7 +20,7 @@ from napari_pathseg.io.source import Source
 
 def export(
     path: PathLike,
-    table: pd.DataFrame,
+    table: Callable[[], pd.DataFrame],
     labels_on: Callable[[Grid], Tiled],
     grid: Grid,
     source: Source,
@@ -31,7 +31,7 @@ def export(
     if source.path and Path(path).expanduser().resolve() == Path(source.path).resolve():
         raise InputError(f"{Path(path).name} is the image itself. Choose another name.")
     if suffix == ".csv":
-        write_table(path, table.reset_index())
+        write_table(path, table())
     elif suffix in (".tif", ".tiff"):
         write_labels(path, labels_on(Grid(source.size)), source.pixel_size_um)
     elif suffix == ".geojson":

@@ -207,6 +207,7 @@ def slider_like(box: Any) -> Any:
     """A slider in hundredths, in place of a setting's spin box."""
     slider: Any = FloatSlider(value=box.value, min=box.min, max=box.max, step=0.01, label=box.label)
     slider.tooltip = box.tooltip
+    slider.native.setToolTip(box.tooltip)  # For its number too.
     return slider
 
 

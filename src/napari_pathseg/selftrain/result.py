@@ -119,7 +119,8 @@ class SelfTrainResult:
         from napari_pathseg.io.segmentations import export
 
         classes = {each.value: (each.name, each.colour) for each in self.model.classes}
-        export(path, self.areas, self.labels_on, self.display_grid, self.source, classes)
+        grid = self.display_grid
+        export(path, lambda: self.areas.reset_index(), self.labels_on, grid, self.source, classes)
 
     def save(self, path: PathLike) -> None:
         """Save marks, classes, model and result, for `load` or napari's File > Open.

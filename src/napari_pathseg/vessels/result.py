@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_pathseg.core import container
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.tiling import Tiled
 from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.io.source import Source
@@ -18,6 +19,8 @@ from napari_pathseg.vessels.settings import VESSELS_KIND, VesselSettings
 
 if TYPE_CHECKING:
     from napari_pathseg.vessels.measurements import VesselMeasurements
+
+VESSEL_COLOUR = "#00e5ff"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +104,16 @@ class VesselResult:
 
         size = self.source.pixel_size_um
         return measure_vessels(self.mask[plane], fov=self.fov[plane], pixel_size_um=size)
+
+    def export(self, path: PathLike) -> None:
+        """Write the segments as ``*.csv``, outlines as ``*.geojson`` or `mask` as ``*.ome.tif``."""
+        from napari_pathseg.io.segmentations import export
+        from napari_pathseg.vessels.tables import Tables
+
+        # 255, so that the mask is visible in any viewer.
+        mask, classes = Tiled.of(self.labels * 255), {255: ("Vessel", VESSEL_COLOUR)}
+        grid = Grid(self.source.size)
+        export(path, lambda: Tables.of(self).segments, lambda _: mask, grid, self.source, classes)
 
     def save(self, path: PathLike) -> None:
         """Save for `load` or napari's File > Open. Name the file ``*.vessels.pathseg``.

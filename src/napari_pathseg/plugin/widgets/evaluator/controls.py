@@ -17,8 +17,8 @@ from napari_pathseg.plugin.widgets.evaluator.results_view import ResultsView, le
 _BUTTONS = {
     "Run": "Score the prediction against the truth.",
     "Copy table": "Copy the table in view, for a spreadsheet.",
-    "Export table…": "Write the table in view as CSV.",
     "Save…": "Save the scores and the error map.",
+    "Export…": "Write the table in view as CSV.",
     "Copy as Python": "Copy console code that gives these scores.",
     "Score folders": "Pair files by name, score them with the settings above, and write a report.",
 }
@@ -45,6 +45,7 @@ class Controls:
         self.centrelines = CheckBox(text="clDice", tooltip="Centreline Dice, for vessels.")
         self.settings = {kind: SettingsForm(each) for kind, each in names.SETTINGS.items()}
         self.pairing, self.folders, self.results = PairingForm(), FoldersForm(), ResultsView()
+        self.results.setToolTip("Distances are in the layers' units, or else in pixels.")
         self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
         self._families = row(self.borders, self.centrelines)
         self._lay_out()
@@ -63,8 +64,8 @@ class Controls:
             row(self.buttons["Run"]),
             legend(),
             self.results,
-            row(self.buttons["Copy table"], self.buttons["Export table…"]),
-            row(self.buttons["Save…"], self.buttons["Copy as Python"]),
+            row(self.buttons["Copy table"]),
+            row(self.buttons["Save…"], self.buttons["Export…"], self.buttons["Copy as Python"]),
             widget.folded(settings(advanced=True)),
             widget.folded(
                 [*self.folders.controls.values(), self.buttons["Score folders"]], "Folders…"

@@ -37,7 +37,7 @@ class EvaluatorWidget(ToolWidget):
             {
                 "Run": self.run,
                 "Copy table": self.copy_table,
-                "Export table…": self.export_table,
+                "Export…": self.export,
                 "Save…": self.save,
                 "Copy as Python": self.copy,
                 "Score folders": self.score_folders,
@@ -125,11 +125,10 @@ class EvaluatorWidget(ToolWidget):
             clipboard.setText(table.to_csv(sep="\t", index=False, lineterminator="\n"))
         self.status.setText("Copied.")
 
-    @guarded
-    def export_table(self, path: Path | None = None) -> None:
-        if path := path or self.ask_to_save("Export the table", "scores", ".csv"):
-            write_table(path, self.controls.results.table)
-            self.status.setText(f"Wrote {path.name}.")
+    def export(self, path: Path | None = None) -> None:
+        if path := path or self.ask_to_save("Export", "scores", ".csv"):
+            table = self.controls.results.table
+            self.start_saving(path, lambda to: write_table(to, table))
 
     def save(self, path: Path | None = None) -> None:
         evaluation = self.evaluation
@@ -180,7 +179,7 @@ class EvaluatorWidget(ToolWidget):
         chosen = all(layer is not None for layer in self._sides) and self._sides
         self.enable(buttons["Run"], "" if chosen else "a prediction and a truth")
         self.enable(buttons["Save…"], "" if self.evaluation else "the scores of two layers")
-        for text in ("Copy table", "Export table…", "Copy as Python"):
+        for text in ("Copy table", "Export…", "Copy as Python"):
             self.enable(buttons[text], "" if self.evaluation or self._report_call else "scores")
 
 

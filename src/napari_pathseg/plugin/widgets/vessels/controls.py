@@ -18,7 +18,7 @@ _BUTTONS = {
     "Erase": "Remove vessels with the brush.",
     "Clear edits": "Drop all your corrections of the mask and the field of view.",
     "Save…": "Save the probability, the field of view and your corrections.",
-    "Export table…": "Write the table in view as CSV.",
+    "Export…": "Write the table in view as CSV, the outlines for QuPath, or the mask as OME-TIFF.",
     "Copy as Python": "Copy console code that gives this result.",
 }
 
@@ -38,6 +38,7 @@ class Controls:
         self.threshold = slider_like(self.settings.controls["threshold"])
         self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
         self.summary, self.segments, self.tabs = TableView(), TableView(), QTabWidget()
+        self.summary.setToolTip("Within the field of view. Lengths are in µm or pixels, as named.")
         self.segments.setToolTip("Click a row to go there.")
         self.tabs.addTab(self.summary, "Image")
         self.tabs.addTab(self.segments, "Segments")
@@ -47,14 +48,14 @@ class Controls:
 
     def _lay_out(self, widget: ToolWidget) -> None:
         buttons, method = self.buttons, self.settings.controls["method"]
-        more = [c for c in self.settings.section(advanced=True) if c is not self.pixel_size]
+        more = self.settings.section(advanced=True, but="pixel_size_um")
         for part in (
             widget.labelled([self.image.control, method, self.pixel_size]),
             row(buttons["Run"]),
             widget.labelled([self.threshold]),
             row(buttons["Paint"], buttons["Erase"], buttons["Clear edits"]),
             self.tabs,
-            row(buttons["Save…"], buttons["Export table…"], buttons["Copy as Python"]),
+            row(buttons["Save…"], buttons["Export…"], buttons["Copy as Python"]),
             widget.folded([self.fov.control, self.model.control, *more]),
         ):
             widget.form.addWidget(part, stretch=int(part is self.tabs))

@@ -11,7 +11,7 @@ from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.base import guarded
+from napari_pathseg.plugin.widgets.base import EXPORTS, guarded
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.plugin.widgets.vessels import canvas
 from napari_pathseg.plugin.widgets.vessels.controls import Controls
@@ -37,7 +37,7 @@ class VesselWidget(PerImageWidget[Work]):
                 "Erase": lambda: canvas.take_brush(self.viewer, self.current, "erase"),
                 "Clear edits": self.clear_edits,
                 "Save…": self.save,
-                "Export table…": self.export_table,
+                "Export…": lambda: self.offer(controls.buttons["Export…"], EXPORTS, self.export),
                 "Copy as Python": self.copy,
             },
         )
@@ -97,14 +97,18 @@ class VesselWidget(PerImageWidget[Work]):
         if result and (path := path or self.ask_to_save("Save the vessels", name, VESSELS_SUFFIX)):
             self.start_saving(path, result.save)
 
-    def export_table(self, path: Path | None = None) -> None:
+    def export(self, suffix: str, path: Path | None = None) -> None:
         self._update()
-        work, result = self.current, self.current.result
+        result, name = self.current.result, self.current.name(self.viewer)
         which = ("summary", "segments")[self.controls.tabs.currentIndex()]
-        stem = f"{work.name(self.viewer)} {which}"
-        if result and (path := path or self.ask_to_save("Export the table", stem, ".csv")):
-            # Measured afresh, since the table in view may still be catching up with the brush.
-            self.start_saving(path, lambda to: write_table(to, getattr(Tables.of(result), which)))
+        stem = f"{name} {which}" if suffix == ".csv" else f"{name}.vessels"
+        if result and (path := path or self.ask_to_save("Export", stem, suffix)):
+
+            def write_in_view(to: Path) -> None:
+                # Measured afresh, since the table may still be catching up with the brush.
+                write_table(to, getattr(Tables.of(result), which))
+
+            self.start_saving(path, write_in_view if suffix == ".csv" else result.export)
 
     def copy(self) -> None:
         self._update()
@@ -224,7 +228,7 @@ class VesselWidget(PerImageWidget[Work]):
         result = work and work.result
         has_image = work and work.layers(self.viewer, "image")
         self.enable(buttons["Run"], "" if has_image else "an image")
-        for text in ("Save…", "Export table…", "Copy as Python"):
+        for text in ("Save…", "Export…", "Copy as Python"):
             self.enable(buttons[text], "" if result else "a run")
         for text in ("Paint", "Erase"):
             self.enable(buttons[text], "" if work and work.layers(self.viewer, "mask") else "a run")

@@ -9,9 +9,9 @@ import napari_pathseg as ps
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
 from napari_pathseg.io.source import Source
+from napari_pathseg.mitosis.counted_area import CountedArea
 from napari_pathseg.mitosis.result import Findings
 from napari_pathseg.mitosis.settings import MitosisSettings
-from napari_pathseg.mitosis.tissue import Tissue
 
 #: Not symmetric, and close to two edges.
 FIGURES = np.array([(120.0, 150), (130, 520), (350, 340), (470, 90), (20, 690), (430, 610)])
@@ -55,7 +55,7 @@ def made_up(image, cells, scores, *, tissue=True, **options):
     cells, scores = np.array(cells, float).reshape(-1, 2), np.array(scores, float)
     findings = Findings("made up", np.zeros(grid.shape, np.uint8), cells, scores, cells, scores)
     found = np.ones(grid.shape, bool) if tissue is True else tissue
-    ground = Tissue(grid, image.pixel_size_um, found, Region.of(region, image))
+    ground = CountedArea(grid, image.pixel_size_um, found, Region.of(region, image))
     return ps.MitosisResult(Source.of(image), settings, findings, ground)
 
 

@@ -4,13 +4,14 @@ import dask.array as da
 import glass
 import numpy as np
 import pytest
+import threadpoolctl
 import tifffile
 from scenes import agreement
 from sections import FIGURES, section
 
 import napari_pathseg as ps
-from napari_pathseg.core import tiling
 from napari_pathseg.core.progress import Monitor, watching
+from napari_pathseg.core.running import one_blas_thread, run_all
 
 TRUTH = glass.drawn().truth
 ON_TISSUE = TRUTH > 0
@@ -58,8 +59,16 @@ def test_a_faint_class_that_passed_for_glass_is_found_everywhere(tmp_path, shrin
     shrink_memory()
     slide = glass.written(tmp_path / "faint.tif", image)
     assert not ps.self_train(slide, glass.CLICKS).labels[740, 1060]
-    labels = ps.self_train(slide, glass.CLICKS | {3: [(180, 1060)]}).labels
-    assert at(labels, (740, 1060), (860, 400)) == [3, 0]
+    result = ps.self_train(slide, glass.CLICKS | {3: [(180, 1060)]})
+    assert at(result.labels, (740, 1060), (860, 400)) == [3, 0]
+    result.model.save(saved := tmp_path / "a.selftrain.pathseg")
+    assert np.array_equal(ps.load(saved).predict(slide).labels, result.labels)
+
+
+def test_a_model_from_a_picture_finds_its_background_on_a_slide(slide):
+    crop = ps.as_image(glass.drawn().image[500:750, 700:950], pixel_size_um=1)
+    with_glass = ps.self_train(crop, {1: [(240, 240)], 2: [(50, 50)]}).model
+    assert at(with_glass.predict(slide).labels, glass.GLASS, glass.PURPLE) == [1, 2]
 
 
 def test_within_limits_the_result_and_not_the_marks(slide):
@@ -67,6 +76,8 @@ def test_within_limits_the_result_and_not_the_marks(slide):
     labels, whole = np.asarray(part.labels), np.asarray(ps.self_train(slide, glass.CLICKS).labels)
     assert np.count_nonzero(labels) == part.areas["pixels"].sum() == 100 * 250
     assert np.array_equal(labels[300:400, 450:700], whole[300:400, 450:700])
+    assert len(part.suggestions)
+    assert labels[tuple(part.suggestions.T)].all()
 
 
 def test_clusters_mean_the_same_in_every_tile(slide):
@@ -129,5 +140,20 @@ def test_a_cancel_stops_within_the_tiles_in_flight(slide):
             monitor.cancel()
 
     with pytest.raises(ps.Cancelled), watching(monitor):
-        list(tiling.run_all(work, range(200), "Working", is_costly=True))
+        list(run_all(work, range(200), "Working", is_costly=True))
     assert len(started) < 30
+
+
+def test_the_bar_of_a_tiled_step_only_rises(slide):
+    seen = []
+    with watching(Monitor(lambda step, share: seen.append((step, round(share, 6))))):
+        ps.superpixels(slide, resolution_um=1)
+    since = seen[[step for step, _ in seen].index("Making superpixels") :]
+    assert since == sorted(("Making superpixels", share) for _, share in since)
+
+
+def test_runs_that_overlap_give_the_threads_back():
+    before = threadpoolctl.threadpool_info()
+    for step in (one_blas_thread.__enter__,) * 2 + (one_blas_thread.__exit__,) * 2:
+        step()
+    assert threadpoolctl.threadpool_info() == before

@@ -133,17 +133,15 @@ def test_the_planes_of_a_stack_share_their_clusters():
     assert ari(ps.dpc_segment(photographed(COLOURS[truth])).labels, truth) > 0.96
 
 
-def test_a_slide_is_shrunk_and_its_outputs_are_lazy(shrink_memory, tmp_path):
+def test_a_slide_s_outputs_are_lazy(shrink_memory, tmp_path):
     shrink_memory()
     slide = da.from_array(PICTURE.repeat(4, 0).repeat(4, 1), chunks=200)
-    ps.dpc_segment(slide).save(tmp_path / "slide.dpc.pathseg")
+    ps.dpc_segment(slide, tissue=False).save(tmp_path / "slide.dpc.pathseg")
     result = ps.load(tmp_path / "slide.dpc.pathseg")
     assert isinstance(result.labels, da.Array)
     assert ari(result.labels[1::4, 1::4].compute(), DISCS) > 0.96
     assert result.regions["pixels"].sum() == 600 * 800
     assert result.means.compute().shape == slide.shape
-    with pytest.raises(ps.InputError, match="limit"):
-        ps.dpc_segment(slide, downsample=1)
 
 
 def test_a_saved_result_is_whole(result, tmp_path):

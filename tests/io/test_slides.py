@@ -43,7 +43,7 @@ def test_any_slice_is_right_in_another_process_too(tmp_path, layout):
 def test_opening_decodes_nothing_and_a_slice_only_its_own_tiles(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", VALUES, tile=(64, 64), compression="zlib")
     pasted = []
-    monkeypatch.setattr(tiff, "_paste", lambda *arguments: pasted.append(arguments))
+    monkeypatch.setattr(tiff, "paste", lambda *arguments: pasted.append(arguments))
     level = ps.read_image(tmp_path / "a.tif").levels[0]
     assert not pasted
     level[60:70, 10:20].compute()

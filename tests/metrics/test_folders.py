@@ -7,7 +7,7 @@ import pytest
 
 import napari_pathseg as ps
 from napari_pathseg.cli.main import main
-from napari_pathseg.metrics.file_pairs import image_name
+from napari_pathseg.io.file_pairs import image_name
 
 
 def bar(length, value=255):

@@ -98,11 +98,15 @@ def test_glass_is_skipped_and_is_not_counted_as_tissue(found, shrink_memory, tmp
         tiff.write(picture[::8, ::8], subfiletype=1, **options)
     shrink_memory()
     find, seen = Predictor.find, []
-    monkeypatch.setattr(Predictor, "find", lambda *given: seen.append(1) or find(*given))
+    monkeypatch.setattr(
+        Predictor, "find", lambda *given: seen.append(given[1].size) or find(*given)
+    )
     result = ps.detect_mitoses(tmp_path / "slide.tif")
     assert result.tissue_mm2 == pytest.approx(found.tissue_mm2, rel=0.02)
     assert ps.evaluate_detections(best(result) - (800, 1600), FIGURES, radius=10).f1 == 1
-    assert len(seen) <= 6
+    skipping = sum(seen)
+    ps.detect_mitoses(tmp_path / "slide.tif", region=(800, 1600, 1312, 2320), tissue=False)
+    assert skipping < 1.5 * (sum(seen) - skipping)
 
 
 @pytest.mark.parametrize("value", [0, 128, 255, (225, 210, 175)])

@@ -111,6 +111,7 @@ def test_naming_and_ignoring_a_class(user, scene, tmp_path):
     assert table.item(1, class_table.AREA).text() == f"{area:,.0f}"
     assert [table.item(row, class_table.SHARE).text() for row in (0, 1)] == ["", "100.0%"]
     user.widget.export(".csv", tmp_path / "areas.csv")
+    user.wait()
     assert f"2,'@Nuclei,{area * 4:.0f},{area},1.0" in (tmp_path / "areas.csv").read_text("utf-8")
 
 

@@ -196,11 +196,11 @@ def test_a_model_never_renames_the_users_classes(user, scene, result, path):
     assert user.widget.work.classes[0].name == "Glass"
 
 
-@pytest.mark.parametrize(("side", "role"), [(600, "strokes"), (1100, "clicks")])
-def test_a_reopened_slide_keeps_its_link_and_every_stroke(user, path, shrink_memory, side, role):
+@pytest.mark.parametrize(("apart", "role"), [(1500, "strokes"), (260, "clicks")])
+def test_a_reopened_slide_keeps_its_link_and_every_stroke(user, path, shrink_memory, apart, role):
     shrink_memory()
-    scene = scenes.discs((side, side))
-    scene.scribbles[-2, -3] = 1
+    scene = scenes.discs((1600, 1600))
+    scene.scribbles[::apart, ::apart] = 1
     tifffile.imwrite(slide := path.with_name("slide.tif"), scene.image, tile=(128, 128))
     first = ps.self_train(slide, scene.scribbles)
     first.save(path)

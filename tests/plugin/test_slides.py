@@ -4,15 +4,18 @@ import threading
 
 import glass
 import numpy as np
+import pandas as pd
 import pytest
 from scenes import agreement
+from sections import section
 
 import napari_pathseg as ps
 from napari_pathseg.core.pyramid import Pyramid
 from napari_pathseg.plugin import jobs, readers
 from napari_pathseg.plugin.layers import add_data
-from napari_pathseg.plugin.tissue import Tissue
+from napari_pathseg.plugin.tissue import SharedTissue
 from napari_pathseg.plugin.widgets.dpc.widget import DpcWidget
+from napari_pathseg.plugin.widgets.mitosis.widget import MitosisWidget
 
 
 def add(user, path, reader=readers.get_slide_reader):
@@ -90,7 +93,7 @@ def test_the_tissue_mask_can_be_erased_and_turned_off(user, slide):
     scribble(user)
     user.controls.scope.edit.native.click()
     tissue = user.viewer.layers.selection.active
-    assert Tissue.of(tissue, "tissue")
+    assert SharedTissue.of(tissue, "tissue")
     tissue.paint(tissue.world_to_data((650, 450)), 0)
     user.wait()
     assert not value_at(user.layer("labels"), (650, 450))
@@ -195,3 +198,92 @@ def test_superpixels_of_the_view_are_saved_with_the_tissue(person, slide):
     person.viewer.layers.clear()
     add(person, path, readers.get_dpc_reader)
     assert np.array_equal(tissue_layer(person).data, ps.find_tissue(slide).mask)
+
+
+def test_a_stroke_that_is_undone_comes_back_where_it_was(user, slide):
+    add(user, slide)
+    look_at(user, glass.PINK, 100)
+    layer = dab(user, 1, glass.PINK)
+    layer.undo()
+    look_at(user, (700, 850), 100)
+    layer.redo()
+    assert value_at(layer, glass.PINK) == 1
+
+
+def test_the_tissue_of_a_saved_region_does_not_limit_the_next_run(person, slide):
+    ps.dpc_segment(slide, region=(0, 0, 450, 600)).save(path := slide.with_name("a.dpc.pathseg"))
+    person.open_widget(DpcWidget)
+    add(person, path, readers.get_dpc_reader)
+    choose_region(person, "whole image")
+    person.press("Run")
+    person.controls.scope.edit.native.click()
+    person.wait()
+    assert value_at(person.layer("regions"), glass.PURPLE)
+
+
+def test_a_result_from_a_path_is_shown_on_that_file_s_layer(person, slide):
+    person.open_widget(DpcWidget)
+    image = add(person, slide)
+    image.scale, image.translate = (0.5, 0.5), (40, 70)
+    regions, _ = ps.show(ps.dpc_segment(slide, downsample=1), person.viewer)
+    assert regions.data_to_world((5, 6)) == image.data_to_world((5, 6))
+
+
+def test_undo_takes_back_the_last_stroke_in_whichever_layer(user, slide):
+    add(user, slide)
+    wide = dab(user, 1, glass.PINK)
+    look_at(user, (700, 850), 100)
+    close = dab(user, 2, (700, 850))
+    look_at(user, (450, 600), 1200)
+    assert user.viewer.layers.selection.active == wide
+    undo = next(action for action in wide.keymap.values() if action.__name__ == "undo")
+    undo(wide)
+    assert (wide.data.any(), close.data.any()) == (True, False)
+
+
+def test_shapes_limit_the_export_though_the_marks_lie_outside(user, slide):
+    add(user, slide)
+    scribble(user)
+    box = [(299.5, 199.5), (359.5, 279.5)]
+    shapes = user.viewer.add_shapes([box], shape_type="rectangle", units=("um", "um"))
+    user.controls.live.value = False
+    user.choose(user.controls.scope.region, shapes)
+    user.widget.export(".csv", path := slide.with_name("areas.csv"))
+    user.wait()
+    assert pd.read_csv(path)["pixels"].tolist() == [60 * 80, 0]
+
+
+def test_a_reopened_slide_takes_another_resolution(user, slide):
+    add(user, slide)
+    scribble(user)
+    user.widget.save(path := slide.with_name("a.selftrain.pathseg"))
+    user.wait()
+    user.viewer.layers.clear()
+    add(user, path, readers.get_selftrain_reader)
+    user.controls.settings.controls["resolution_um"].value = 4
+    user.wait()
+    assert "4 µm a pixel" in user.status
+
+
+def test_the_mitosis_count_follows_the_tissue_mask_and_is_saved(person, tmp_path, shrink_memory):
+    image = np.full((1100, 1800, 3), 242, np.uint8)
+    image[64:576, 64:784] = image[512:1024, 1024:1744] = section()
+    shrink_memory()
+    person.open_widget(MitosisWidget)
+    add(person, glass.written(tmp_path / "slide.tif", image, 0.25))
+    person.press("Run")
+    person.wait()
+    before, tissue = person.widget.work.result, tissue_layer(person)
+    person.controls.scope.edit.native.click()
+    tissue.fill(tissue.world_to_data((200, 350)), 0)
+    person.wait()
+    after = person.widget.work.result
+    assert 0 < after.count == (before.points[:, 1] < 900).sum() < before.count
+    assert after.tissue_mm2 == pytest.approx(before.tissue_mm2 / 2, rel=0.05)
+    assert person.copied_result().count == after.count
+    person.widget.save(path := tmp_path / "a.mitosis.pathseg")
+    person.wait()
+    person.viewer.layers.clear()
+    add(person, path, readers.get_mitosis_reader)
+    assert np.array_equal(tissue_layer(person).data, tissue.data)
+    assert person.widget.work.result.count == after.count

@@ -284,3 +284,13 @@ def test_show_from_the_console(user):
     image = user.viewer.add_image(EYE.image, scale=(3, 3))
     added = ps.show(ps.segment_vessels(image), user.viewer)
     assert [tuple(layer.scale) for layer in added] == [(3, 3)] * 4
+
+
+def test_saving_over_the_command_s_file_updates_the_mask_beside_it(user, tmp_path, monkeypatch):
+    run(user)
+    user.widget.work.result.export(mask := tmp_path / "eye.vessels.tif")
+    user.layer("mask").data_setitem(np.nonzero(EYE.field), 1)
+    monkeypatch.setattr(user.widget, "confirm", lambda question: mask.name in question)
+    user.widget.save(tmp_path / "eye.vessels.pathseg")
+    user.wait()
+    assert (ps.read_mask(mask)[EYE.field] == 255).all()

@@ -100,7 +100,7 @@ def test_a_slide_is_read_only_around_its_marks_and_what_is_asked_for():
 
     chunks = ((960,) * 60, (1024,) * 60, (3,))
     slide = da.map_blocks(decode, chunks=chunks, meta=np.empty((0, 0, 0), np.uint8))
-    result = ps.self_train(slide, {1: [(4, 30), (48, 64)], 2: [(24, 30), (72, 94)]})
+    result = ps.self_train(slide, {1: [(4, 30), (48, 64)], 2: [(24, 30), (72, 94)]}, tissue=False)
     assert result.labels.shape == (57_600, 61_440)
     assert agreement(result.labels[28_800:29_760, 30_720:31_744], tile.truth) > 0.97
     assert len(set(read)) < 150

@@ -11,7 +11,7 @@ from typing import Any
 from napari_pathseg.cli.score_records import RecordedScoring
 from napari_pathseg.cli.terminal import given_settings, terminal_progress
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.metrics.file_pairs import method_names
+from napari_pathseg.io.file_pairs import method_names
 from napari_pathseg.metrics.file_sets import FileSet
 from napari_pathseg.metrics.folders import score_set
 from napari_pathseg.metrics.naming import typed_class

@@ -8,9 +8,9 @@ from typing import Any
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES, read_annotations
+from napari_pathseg.io.file_pairs import files_by_name, image_name
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.listing import list_files
-from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 
 _OUTPUT_PICTURES = (
     ".overlay.png",

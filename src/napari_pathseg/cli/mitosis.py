@@ -69,7 +69,8 @@ def _with_earlier_review(result: MitosisResult, saved: Path) -> MitosisResult:
     with suppress(InputError):
         earlier = container.read(saved, {MITOSIS_KIND: result_from_tree})
         if earlier.source.identity == result.source.identity:
-            return result.with_review_of(earlier).within(earlier.tissue.tumour)
+            tumour = earlier.tissue.tumour
+            return result.with_review_of(earlier).within(tumour, tissue=tumour and tumour.tissue)
     return result
 
 

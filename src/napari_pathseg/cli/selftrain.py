@@ -9,11 +9,9 @@ from napari_pathseg.cli.batch import Batch
 from napari_pathseg.cli.inputs import images
 from napari_pathseg.cli.preview import write_preview
 from napari_pathseg.cli.terminal import given_settings
-from napari_pathseg.core import cluster
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings
-from napari_pathseg.io.label_tiff import write_labels
-from napari_pathseg.loading import load, load_selftrain_model
+from napari_pathseg.loading import load_selftrain_model
 from napari_pathseg.selftrain.result import SelfTrainResult
 from napari_pathseg.selftrain.settings import SelfTrainSettings
 from napari_pathseg.selftrain.trainer import self_train
@@ -66,11 +64,7 @@ def write_outputs(result: SelfTrainResult, stem: Path) -> pd.DataFrame:
     """Write the saved file, the labels and the overlay, and return the areas."""
     saved, labels, overlay = (Path(f"{stem}{end}") for end in OUTPUTS)
     result.save(saved)
-    if result.posterior.is_costly and cluster.active_client():
-        # The workers keep no tiles, so each output would segment the slide again.
-        result = load(saved)
-    full = result.labels_on(result.full_grid) if result.source.is_slide else result.labels
-    write_labels(labels, full, result.source.pixel_size_um)
+    result.export(labels)
     if image := result.source.image:
         colours = {each.value: each.colour for each in result.model.classes}
         write_preview(

@@ -15,9 +15,9 @@ from napari_pathseg.core.region import Region
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES
 from napari_pathseg.io.exports import write_table
+from napari_pathseg.io.file_pairs import files_by_name
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.fundus_sets import role_of
-from napari_pathseg.metrics.file_pairs import files_by_name
 from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import VESSEL_COLOUR, VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels

@@ -2,14 +2,14 @@
 
 import itertools
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
+from napari_pathseg.core.shared_setting import SharedSetting
 
 _Value = TypeVar("_Value")
 # Finished results wait on the workers, so only a few tasks are sent ahead.
@@ -17,34 +17,19 @@ _AHEAD_PER_THREAD = 2
 _POLL_SECONDS, _CONNECT_SECONDS = 0.2, 15
 
 
-class _Staying:
-    """Keeps Dask in this process while any task is inside: its setting is shared by threads."""
+def _in_this_process() -> Any:
+    import dask.config
 
-    def __init__(self) -> None:
-        self.tasks = 0
-        self._lock, self._setting = threading.Lock(), ExitStack()
-
-    def __enter__(self) -> None:
-        import dask.config
-
-        with self._lock:
-            if not self.tasks:
-                self._setting.enter_context(dask.config.set(scheduler="synchronous"))
-            self.tasks += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self.tasks -= 1
-            if not self.tasks:
-                self._setting.close()
+    return dask.config.set(scheduler="synchronous")
 
 
-_staying = _Staying()
+#: Keeps Dask in this process while any task is inside.
+_staying = SharedSetting(_in_this_process)
 
 
 def active_client() -> Any:
     """``None`` if there is none, and inside a task, whose reads must not go back to the cluster."""
-    if "distributed" not in sys.modules or _staying.tasks:
+    if "distributed" not in sys.modules or _staying.users:
         return None
     try:
         return sys.modules["distributed"].default_client()

@@ -21,7 +21,7 @@ from napari_pathseg.core.types import Array
 from napari_pathseg.core.view import View
 
 # Shares of white. Glass is at least this bright, this grey and this flat.
-_BRIGHT, _GREY, _FLAT = 0.7, 0.1, 0.02
+_BRIGHT, _GREY, FLAT = 0.7, 0.1, 0.02
 # Tissue is this far from the hue of the glass, or this much darker.
 _TINTED, _DARKER = 0.025, 0.1
 # In the dark, it rises above the floor by this many times the noise, and this share of the range.
@@ -40,50 +40,22 @@ class Survey:
     #: Rows x columns x channels, from 0 to 1.
     colours: Array
     tissue: TissueMask
-    #: The cells that are tissue only because tissue surrounds them on a bright slide.
-    is_hole: Array
-
-    def widened(self, tissue: TissueMask, points: Array, classes: Array) -> TissueMask:
-        """`tissue`, with all the supposed glass that looks like what is marked at N x 2 `points`.
-
-        The mask may be the user's, and what they took out of the tissue stays out.
-        """
-        found, grid = self.tissue.mask, self.tissue.grid
-        cells = np.rint(grid.to_indices(points)).astype(np.intp).clip(0, np.subtract(grid.shape, 1))
-        if found.all() or not len(cells):
-            return tissue
-        rest = self.colours[~found].astype(np.float32)
-        glass = np.median(rest[:: len(rest) // 50_000 + 1], axis=0)
-        from_glass = np.abs(rest - glass).max(axis=1)
-        noise = 3 * float(np.median(from_glass)) + _FLAT
-        is_like = np.zeros(len(rest), bool)
-        for value in np.unique(classes):
-            own = tuple(cells[classes == value].T)
-            colours, is_outside = self.colours[own].astype(np.float32), ~found[own]
-            look = np.median(colours[is_outside] if is_outside.any() else colours, axis=0)
-            if np.abs(look - glass).max() > noise:
-                is_like |= np.abs(rest - look).max(axis=1) < from_glass
-            elif is_outside.any() or not self.is_hole[own].all():
-                # Glass itself is a class. A lumen, which looks no different, does not make it one.
-                is_like[:] = True
-        added = np.zeros_like(found)
-        added[~found] = is_like
-        added[tuple(cells.T)] |= ~found[tuple(cells.T)]
-        if not added.any():
-            return tissue
-        extra = TissueMask(_joined_up(added) & ~found, grid)
-        return TissueMask(tissue.mask | extra.contains(*tissue.grid.coordinates()), tissue.grid)
+    #: The mask and a rim around it, if the rest is bright glass.
+    is_beside_tissue: Array
+    #: For each channel, what brings its tissue to the full range. Only in the dark is it not 1.
+    gain: Array
 
 
 _surveys: "WeakKeyDictionary[Image, Survey]" = WeakKeyDictionary()
 
 
-def survey(image: Image, window: Any = None) -> Survey:
+def survey(image: Image, window: Any = None, cells: int | None = None) -> Survey:
     """Of the whole image or a window. Remembered, since without a pyramid it reads every pixel."""
     if image.stack:
         raise InputError(f"Tissue is found in one plane, and the image has shape {image.shape}.")
     region = Region.of(window, image)
-    grid = Grid.fitting(region.window, tiling.ONE_PIECE // 4 // math.ceil(image.n_channels / 3))
+    most = tiling.ONE_PIECE // 4 // math.ceil(image.n_channels / 3)
+    grid = Grid.fitting(region.window, cells or most)
     if image not in _surveys or _surveys[image].tissue.grid != grid:
         view = View(image, region, grid.step, image.intensity)
         side = max(int(tiling.TILE * image.level_step(image.level_for(view.step)) / view.step), 1)
@@ -121,17 +93,16 @@ def _surveyed(colours: Array, grid: Grid, *, is_rgb: bool) -> Survey:
     rim = np.median(np.vstack([*colours[[0, -1]], colours[:, 0], colours[:, -1]]), axis=0)
     may_be_bright = is_rgb or (len(rim) == 1 and rim[0] > _BRIGHT)
     stained = _on_bright_glass(colours) if may_be_bright else None
-    is_bright = stained is not None
+    is_bright, gain = stained is not None, np.ones(colours.shape[-1], np.float32)
     if stained is None:
-        colours, stained = _in_the_dark(colours)
+        gain, stained = _in_the_dark(colours)
         stained |= is_rgb and rim.max() > _DARK
-    mask = _joined_up(stained)
+    mask = joined_up(stained)
     if not 0 < mask.mean() < 1 - _LEAST_GLASS:
         mask[:] = True
-    is_hole = mask & ~stained & is_bright
-    # The rim of cells that closing adds is not surrounded.
-    is_hole &= cv2.erode(mask.view(np.uint8), _AROUND) > 0
-    return Survey(colours.astype(np.float16), TissueMask(mask, grid), is_hole)
+    is_beside = cv2.dilate(mask.view(np.uint8), _AROUND, iterations=2) > 0
+    is_beside &= is_bright and not mask.all()
+    return Survey(colours.astype(np.float16), TissueMask(mask, grid), is_beside, gain)
 
 
 def _on_bright_glass(colours: Array) -> Array | None:
@@ -139,7 +110,7 @@ def _on_bright_glass(colours: Array) -> Array | None:
     planes = np.moveaxis(colours, -1, 0)
     darkest, brightest = np.minimum.reduce(planes), np.maximum.reduce(planes)
     texture = cv2.morphologyEx(darkest, cv2.MORPH_GRADIENT, _AROUND)
-    is_plain = (darkest > _BRIGHT) & (brightest - darkest < _GREY) & (texture < _FLAT)
+    is_plain = (darkest > _BRIGHT) & (brightest - darkest < _GREY) & (texture < FLAT)
     # Scanners put pure black or white where they did not look.
     is_black = (brightest == 0) & (len(planes) == 3)
     is_blank = (texture == 0) & (is_black | (darkest >= 1))
@@ -151,22 +122,22 @@ def _on_bright_glass(colours: Array) -> Array | None:
     most = np.maximum.reduce(loss)
     is_tinted = most - np.minimum.reduce(loss) > _TINTED
     beside_blank = cv2.dilate(is_blank.view(np.uint8), _AROUND, iterations=3) > 0
-    is_faint = (is_tinted & ~is_blank) | ((texture > _FLAT) & ~beside_blank)
+    is_faint = (is_tinted & ~is_blank) | ((texture > FLAT) & ~beside_blank)
     is_dark = (most > _DARKER) & ~is_black & (is_tinted | ~beside_blank)
     return _without_dust(is_faint | is_dark, is_dark & is_tinted)
 
 
 def _in_the_dark(colours: Array) -> tuple[Array, Array]:
-    """The channels, each stretched, and where any of them rises above its background."""
-    stretched, found = [], np.zeros(colours.shape[:2], bool)
+    """Each channel's gain, and where any of them rises above its background."""
+    gains, found = [], np.zeros(colours.shape[:2], bool)
     for plane in np.moveaxis(colours, -1, 0):
         plane = np.ascontiguousarray(plane)
         steps = np.abs(plane - cv2.blur(plane, (3, 3)))[::2, ::2]
         floor, low, top = np.quantile(plane[::2, ::2], [0.05, 0.2, 0.995])
         noise = 1.5 * np.median(steps[plane[::2, ::2] <= low])
         found |= plane > floor + max(_ABOVE_NOISE * noise, _ABOVE_FLOOR * (top - floor))
-        stretched.append(((plane - floor) / max(top - floor, 1e-6)).clip(0, 2))
-    return np.dstack(stretched), found
+        gains.append(1 / max(top - floor, 1e-6))
+    return np.array(gains, np.float32), found
 
 
 def _without_dust(stained: Array, is_clear: Array) -> Array:
@@ -177,7 +148,7 @@ def _without_dust(stained: Array, is_clear: Array) -> Array:
     return np.asarray(is_kept[specks] & stained)
 
 
-def _joined_up(stained: Array) -> Array:
+def joined_up(stained: Array) -> Array:
     """With narrow gaps closed, and with all that it encloses, such as fat, lumina and mucin."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_GAP, _GAP))
     closed = cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, disc)

@@ -41,6 +41,16 @@ def watching(monitor: Monitor) -> Iterator[Monitor]:
         _monitor.reset(token)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Inside the block a report can still cancel, but one tile's steps do not move the bar."""
+    silent = Monitor()
+    if monitor := _monitor.get():
+        silent._cancelled = monitor._cancelled
+    with watching(silent):
+        yield
+
+
 def report(step: str, fraction: float) -> None:
     """Say how far `step` has come, and stop here if the run was cancelled."""
     if monitor := _monitor.get():

@@ -67,9 +67,7 @@ class Pyramid:
         rows, columns = (math.ceil(length / factor) for length in source.size)
         side = min(source.side // factor, _PIECE)
         is_wanted = source.is_wanted if factor == 1 else None
-        return dataclasses.replace(
-            source, size=(rows, columns), side=side, is_costly=False, is_wanted=is_wanted
-        )
+        return dataclasses.replace(source, size=(rows, columns), side=side, is_wanted=is_wanted)
 
     def _read(self, factor: int, plane: Plane, window: Window) -> Array:
         return np.asarray(

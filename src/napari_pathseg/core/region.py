@@ -83,6 +83,10 @@ class Region:
     def is_box(self) -> bool:
         return not (self.outline or self.tissue)
 
+    def is_all_of(self, image: Picture) -> bool:
+        """Whether neither its box nor an outline leaves anything out."""
+        return not self.outline and self.window == Grid(image.size).window
+
     @functools.cached_property
     def geometry(self) -> Any:
         """The box and the outline, as a Shapely geometry."""

@@ -1,6 +1,7 @@
 """Keeping the tiles of a large result on disk."""
 
 import dataclasses
+import functools
 import itertools
 import tempfile
 import threading
@@ -12,8 +13,10 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
+from napari_pathseg.core.cluster import active_client
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.tiling import Tiled, with_halo
+from napari_pathseg.core.running import run_all
+from napari_pathseg.core.tiling import Tiled, paste, windows, with_halo
 from napari_pathseg.core.types import Array, Plane, Window
 
 
@@ -28,15 +31,28 @@ class Store:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (), None, None, ((key, self.get(key)) for key in list(self._index))
+        return Store, (), [(key, *self._packed(key)) for key in list(self._index)]
+
+    def __setstate__(self, entries: list[Any]) -> None:
+        for entry in entries:
+            self._append(*entry)
 
     def __setitem__(self, key: Hashable, values: Array) -> None:
-        packed = memoryview(imagecodecs.zstd_encode(values.tobytes(), 1))
+        self._append(key, imagecodecs.zstd_encode(values.tobytes(), 1), values.dtype, values.shape)
+
+    def get(self, key: Hashable) -> Array | None:
+        if key not in self._index:
+            return None
+        packed, dtype, shape = self._packed(key)
+        return np.frombuffer(imagecodecs.zstd_decode(packed), dtype).reshape(shape)
+
+    def _append(self, key: Hashable, packed: Any, dtype: Any, shape: tuple[int, ...]) -> None:
+        rest = memoryview(packed)
         with self._lock:
-            entry = self._file.seek(0, 2), len(packed), values.dtype, values.shape
+            entry = self._file.seek(0, 2), len(rest), dtype, shape
             try:
-                while packed:
-                    packed = packed[self._file.write(packed) :]
+                while rest:
+                    rest = rest[self._file.write(rest) :]
             except OSError as error:
                 raise InputError(
                     f"Could not keep the result in {tempfile.gettempdir()}: {error.strerror}. "
@@ -44,14 +60,11 @@ class Store:
                 ) from error
             self._index[key] = entry
 
-    def get(self, key: Hashable) -> Array | None:
-        if key not in self._index:
-            return None
+    def _packed(self, key: Hashable) -> tuple[bytes, Any, tuple[int, ...]]:
         start, length, dtype, shape = self._index[key]
         with self._lock:
             self._file.seek(start)
-            packed = self._file.read(length)
-        return np.frombuffer(imagecodecs.zstd_decode(packed), dtype).reshape(shape)
+            return self._file.read(length), dtype, shape
 
 
 def pasted(
@@ -69,38 +82,49 @@ def pasted(
         starts.append(range(first // like.side * like.side, last + 1, like.side))
     for corner in itertools.product(*starts):
         if (tile := tile_at(*corner)) is not None:
-            top, left = (
-                max(start - margin, 0) - side.start
-                for start, side in zip(corner, window, strict=True)
-            )
-            part = tile[max(-top, 0) : len(values) - top, max(-left, 0) : values.shape[1] - left]
-            values[max(top, 0) :, max(left, 0) :][: len(part), : part.shape[1]] = part
+            firsts = zip(corner, window, strict=True)
+            paste(tile, [max(start - margin, 0) - side.start for start, side in firsts], values)
     return values
 
 
 def kept(tiled: Tiled, margin: int) -> Tiled:
-    """The same array, each tile of which is computed only once, with a `margin` around it."""
-    return dataclasses.replace(tiled, read=_Kept(tiled, margin))
+    """The same array, each tile of which is computed only once, with a `margin` around it.
+
+    If a cluster is to compute them, it does so now, since its workers keep nothing.
+    """
+    store = Store()
+    if tiled.is_costly and active_client():
+        wanted = filter(tiled.is_wanted, windows(tiled.size, tiled.side))
+        corners = [(rows.start, columns.start) for rows, columns in wanted]
+        keys = [(plane, *corner) for plane in np.ndindex(tiled.stack) for corner in corners]
+        compute = functools.partial(_with_margin, tiled, margin)
+        for key, values in zip(
+            keys, run_all(compute, keys, tiled.step, is_costly=True), strict=True
+        ):
+            store[key] = values
+    return dataclasses.replace(tiled, read=_Kept(tiled, margin, store), is_costly=False)
+
+
+def _with_margin(tiled: Tiled, margin: int, key: tuple[Any, ...]) -> Array:
+    plane, *corner = key
+    own = [slice(start, start + tiled.side) for start in corner]
+    return tiled.read(plane, with_halo(own, margin, tiled.size)[0])
 
 
 class _Kept:
-    def __init__(self, tiled: Tiled, margin: int) -> None:
-        self._tiled, self._margin, self._store = tiled, margin, Store()
+    def __init__(self, tiled: Tiled, margin: int, store: Store) -> None:
+        self._tiled, self._margin, self._store = tiled, margin, store
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A cluster's worker computes its own.
-        return _Kept, (self._tiled, self._margin)
+        return _Kept, (self._tiled, self._margin, self._store)
 
     def __call__(self, plane: Plane, window: Window) -> Array:
-        return pasted(self._tiled, window, lambda *at: self._tile(plane, *at), self._margin)
+        return pasted(self._tiled, window, lambda *at: self._tile((plane, *at)), self._margin)
 
-    def _tile(self, plane: Plane, *corner: int) -> Array:
-        key, tiled = (plane, *corner), self._tiled
+    def _tile(self, key: tuple[Any, ...]) -> Array:
         with self._locks[key]:
             values = self._store.get(key)
             if values is None:
-                own = [slice(start, start + tiled.side) for start in corner]
-                values = tiled.read(plane, with_halo(own, self._margin, tiled.size)[0])
-                self._store[key] = values
+                self._store[key] = values = _with_margin(self._tiled, self._margin, key)
         return values

@@ -4,28 +4,20 @@ import dataclasses
 import functools
 import itertools
 import math
-import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from threadpoolctl import ThreadpoolController
 
-from napari_pathseg.core import cluster
-from napari_pathseg.core.progress import report
+from napari_pathseg.core.running import run_all
 from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 
 #: A colour picture of up to this many pixels is handled in one piece.
 ONE_PIECE = 4096 * 4096
 TILE = 2048
-# Each tile in flight costs memory, so a many-core machine does not get one per core.
-_MOST_TILES_AT_ONCE, _LONG_BATCH = 4, 6
-
-_Value = TypeVar("_Value")
 
 
 def windows(shape: tuple[int, int], side: int) -> list[Window]:
@@ -67,59 +59,11 @@ def shifted(inner: Window, outer: Window) -> Window:
     return rows, columns
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Within this block, matrix products stay on the thread that asks for them."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-def run_all(
-    function: Callable[[Any], _Value], items: Sequence[Any], step: str, *, is_costly: bool = False
-) -> Iterator[_Value]:
-    """Yield the function's value for each item, in order, reporting progress in between.
-
-    Work that `is_costly`, beside sending its input, goes to the cluster if there is one.
-    """
-    if len(items) == 1:
-        report(step, 0)
-        yield function(items[0])
-        return
-    if is_costly and (client := cluster.active_client()):
-        yield from cluster.spread(client, function, items, step)
-        return
-    at_once = min(os.cpu_count() or 1, _MOST_TILES_AT_ONCE)
-    done, count = 0, at_once
-    while done < len(items):
-        batch = items[done : done + count]
-        yield from _on_threads(function, batch, at_once, step, np.array([done, 1]) / len(items))
-        # The first few come at once. In longer batches, less time goes on waiting for the last.
-        done, count = done + count, min(2 * count, at_once * (_LONG_BATCH if is_costly else 2))
-
-
-def _on_threads(
-    function: Callable[[Any], _Value], items: Sequence[Any], threads: int, step: str, shares: Array
-) -> Sequence[_Value]:
-    """`shares` are the progress so far, and that of one item."""
-    import dask.threaded
-
-    finished = itertools.count()
-
-    def on_task(*_: Any) -> None:
-        report(step, float(shares[0] + next(finished) * shares[1]))
-
-    on_task()
-    tasks = {f"tile-{at:04}": (functools.partial(function, item),) for at, item in enumerate(items)}
-    # The tiles already fill the cores; threads inside each would only compete.
-    with one_blas_thread():
-        values: Sequence[_Value] = dask.threaded.get(
-            tasks, list(tasks), num_workers=threads, callbacks=[(None, None, None, on_task, None)]
-        )
-    return values
+def paste(tile: Array, corner: Sequence[int], target: Array) -> None:
+    """Copy as much of `tile` as lands in `target`, with its first pixel at `corner`."""
+    top, left = corner
+    covered = target[max(top, 0) : top + tile.shape[0], max(left, 0) : left + tile.shape[1]]
+    covered[:] = tile[max(-top, 0) :, max(-left, 0) :][: covered.shape[0], : covered.shape[1]]
 
 
 def _window_of(array: AnyArray, plane: Plane, window: Window) -> Array:

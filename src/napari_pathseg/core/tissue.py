@@ -36,6 +36,8 @@ class TissueMask:
     def of(cls, given: Any, size: tuple[int, int], placement: Placement | None) -> "TissueMask":
         """A Labels layer, or an array of any size that covers an image of `size`."""
         if isinstance(given, TissueMask):
+            if (np.array(given.box[2:]) > np.add(size, 2 * given.grid.step)).any():
+                raise InputError(f"The tissue mask is of a larger image than this one of {size}.")
             return given
         is_layer = layer_kind(given) == "Labels" and not given.multiscale
         values = given.data if is_layer else given

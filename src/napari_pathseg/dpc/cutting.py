@@ -12,6 +12,7 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.glass import on_tissue
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
+from napari_pathseg.core.running import run_all
 from napari_pathseg.core.types import Array, Plane, Window
 from napari_pathseg.core.view import View, usual_step, working_step
 from napari_pathseg.dpc.colours import Colours
@@ -155,7 +156,7 @@ def _cut_tiles(
         labels[box] = cut.labels
         return labels, measure(cut)
 
-    return tiling.run_all(cut_tile, places, "Making superpixels", is_costly=True)
+    return run_all(cut_tile, places, "Making superpixels", is_costly=True)
 
 
 def _cut(

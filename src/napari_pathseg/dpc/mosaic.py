@@ -42,11 +42,11 @@ class Mosaic:
 
     @functools.cached_property
     def levels(self) -> list[Tiled]:
-        """`labels` as a pyramid. Where a plane is small enough to show, it has one level."""
-        if not self.tiled.is_wide:
-            return [self.tiled]
+        """`labels` as a pyramid. One piece that is small enough to show has one level."""
         if isinstance(self.labels, Pyramid):
             return self.labels.levels
+        if not self.tiled.is_wide:
+            return [self.tiled]
         return Pyramid(dataclasses.replace(self.tiled, side=tiling.TILE)).filled().levels
 
     @property

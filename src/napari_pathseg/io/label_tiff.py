@@ -56,8 +56,12 @@ def _levels(labels: AnyArray | Tiled) -> list[Tiled]:
     if isinstance(labels, np.ndarray):
         factors = shrink_factors((labels.shape[-2], labels.shape[-1]), _SHRINK)
         return [Tiled.of(labels[..., ::factor, ::factor]) for factor in factors]
-    tiled = dataclasses.replace(Tiled.of(labels), side=tiling.TILE)
-    return Pyramid(tiled, _SHRINK).filled().levels
+    tiled = Tiled.of(labels)
+    # A chunk is computed for each tile that meets it, so a tile holds one if memory allows.
+    side = max(2 ** math.ceil(math.log2(max(getattr(labels, "chunksize", [1])))), tiling.TILE)
+    if np.minimum(tiled.size, side).prod() > tiling.ONE_PIECE:
+        side = tiling.TILE
+    return Pyramid(dataclasses.replace(tiled, side=side), _SHRINK).filled().levels
 
 
 def holds_labels(file: Path) -> bool:

@@ -35,6 +35,8 @@ def export(
     elif suffix in (".tif", ".tiff"):
         write_labels(path, labels_on(Grid(source.size)), source.pixel_size_um)
     elif suffix == ".geojson":
+        if len(source.shape) > 2:
+            raise InputError("GeoJSON holds one plane, and this is a stack. Export it as .ome.tif.")
         traced = Annotations.from_labels(labels_on(grid))
         items = traced.moved(Placement.plain(2).on(grid).matrix()).items
         looks = (classes[item.value or 0] for item in items)

@@ -56,6 +56,11 @@ class Source:
         return rows, columns
 
     @property
+    def placed(self) -> Placement:
+        """Where its layer lay or, if it had none, where the plugin's reader puts one."""
+        return self.placement or Placement.plain(len(self.shape), self.pixel_size_um)
+
+    @property
     def identity(self) -> str:
         """The fingerprint, whether it was saved or the image is at hand."""
         return self.fingerprint or (self.image.fingerprint if self.image else "")

@@ -17,7 +17,7 @@ from napari_pathseg.core.axes import arrange
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.files import decoding
 from napari_pathseg.core.image import Image, require_sane_size
-from napari_pathseg.core.tiling import TILE
+from napari_pathseg.core.tiling import TILE, paste
 from napari_pathseg.core.types import AnyArray, Array, Plane, Window
 from napari_pathseg.io.calibration import tiff_calibration
 from napari_pathseg.io.levels import Level
@@ -182,7 +182,7 @@ class _PageReader:
                 if self._is_jpeg and encoded.rfind(_END_OF_JPEG) < 0:
                     raise ValueError("a JPEG tile has lost its end")
                 tile, (sample, _, top, left, _), _ = self._decode(encoded, index)
-                _paste(
+                paste(
                     tile[0], (top - window[0].start, left - window[1].start), values[:, :, sample]
                 )
         return values
@@ -194,9 +194,3 @@ def _palette(page: Any) -> Array | None:
         return None
     colours = page.colormap.T
     return np.asarray(colours >> 8 if colours.max() > 255 else colours, np.uint8)
-
-
-def _paste(tile: Array, corner: tuple[int, int], target: Array) -> None:
-    top, left = corner
-    covered = target[max(top, 0) : top + tile.shape[0], max(left, 0) : left + tile.shape[1]]
-    covered[:] = tile[max(-top, 0) :, max(-left, 0) :][: covered.shape[0], : covered.shape[1]]

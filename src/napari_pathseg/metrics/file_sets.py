@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.metrics.file_pairs import Files, files_by_name, image_name
+from napari_pathseg.io.file_pairs import Files, files_by_name, image_name
 
 
 class Item(NamedTuple):

@@ -9,9 +9,9 @@ import pandas as pd
 
 from napari_pathseg.core.errors import Cancelled, InputError
 from napari_pathseg.core.progress import report
+from napari_pathseg.io.file_pairs import Files, case_of
 from napari_pathseg.metrics.blocks import Overlaps
 from napari_pathseg.metrics.comparison import Comparison
-from napari_pathseg.metrics.file_pairs import Files, case_of
 from napari_pathseg.metrics.file_sets import FileSet, Item
 from napari_pathseg.metrics.kinds import EVALUATORS, require_keywords
 from napari_pathseg.metrics.naming import Naming, class_values

@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.glass import on_tissue
 from napari_pathseg.core.progress import publish
 from napari_pathseg.core.region import Region
+from napari_pathseg.core.running import run_all
 from napari_pathseg.core.settings import keywords_from
 from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.core.view import working_step
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.source import Source
 from napari_pathseg.mitosis import suitability
+from napari_pathseg.mitosis.counted_area import CountedArea
 from napari_pathseg.mitosis.excerpt import fine_step
 from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.normalisation import ToneCurve
@@ -23,7 +24,6 @@ from napari_pathseg.mitosis.result import Findings, MitosisResult
 from napari_pathseg.mitosis.scales import MERGE_UM
 from napari_pathseg.mitosis.scanning import Scanner
 from napari_pathseg.mitosis.settings import MitosisSettings
-from napari_pathseg.mitosis.tissue import Tissue
 
 # Twice a double-width slide.
 _MOST_MM2 = 7500
@@ -93,7 +93,7 @@ def detect_mitoses(
         Source.of(opened),
         settings,
         Findings(network.fingerprint, first_stage, table[:, :2], table[:, 2], cells, scores),
-        Tissue(grid, pixel_size_um, found, examined),
+        CountedArea(grid, pixel_size_um, found, examined),
     )
 
 
@@ -102,7 +102,7 @@ def _scan(
 ) -> tuple[Array, Array, Array]:
     tissue, first_stage = np.zeros(shape, bool), np.zeros(shape, np.uint8)
     tiles, candidates, colours = scanner.tiles(), [np.empty((0, 4))], np.empty((0, 3), np.uint8)
-    scans = tiling.run_all(scanner.scan, tiles, "Finding mitoses", is_costly=scanner.image.is_slide)
+    scans = run_all(scanner.scan, tiles, "Finding mitoses", is_costly=scanner.image.is_slide)
     for done, (tile, found) in enumerate(zip(tiles, scans, strict=True), 1):
         tissue[tile], first_stage[tile] = found.tissue, found.first_stage
         candidates.append(found.candidates)

@@ -9,9 +9,9 @@ import shapely
 from scipy.optimize import brentq
 
 from napari_pathseg.core.types import Array
+from napari_pathseg.mitosis.counted_area import CountedArea, box_sums
 from napari_pathseg.mitosis.review import UNREVIEWED
 from napari_pathseg.mitosis.settings import MitosisSettings
-from napari_pathseg.mitosis.tissue import Tissue, box_sums
 
 _SMOOTHING_UM = 200
 # Keeps one cell on a crumb of tissue from outshining the tumour.
@@ -49,7 +49,7 @@ def waiting_rows(table: Any, settings: MitosisSettings) -> Any:
     return (table["status"] == UNREVIEWED) & (table["score"] >= least)
 
 
-def find_hotspot(tissue: Tissue, table: Any, settings: MitosisSettings) -> Hotspot | None:
+def find_hotspot(tissue: CountedArea, table: Any, settings: MitosisSettings) -> Hotspot | None:
     """`table` is a result's. With too little tissue, the hotspot is all of it, and has no score."""
     if not tissue.area_mm2:
         return None
@@ -88,7 +88,9 @@ def find_hotspot(tissue: Tissue, table: Any, settings: MitosisSettings) -> Hotsp
     )
 
 
-def _trimmed(tissue: Tissue, corners: Array, own: Array, area_mm2: float) -> tuple[Array, float]:
+def _trimmed(
+    tissue: CountedArea, corners: Array, own: Array, area_mm2: float
+) -> tuple[Array, float]:
     """Draw a box of whole bins in towards its `own` mitoses, until it holds just `area_mm2`.
 
     Bins are wider on a larger slide, and the surplus would lower the score.
@@ -104,7 +106,7 @@ def _trimmed(tissue: Tissue, corners: Array, own: Array, area_mm2: float) -> tup
     return corners + share * way, round(area_mm2 + surplus(share), 6)
 
 
-def density_map(tissue: Tissue, mitoses: Array) -> Array:
+def density_map(tissue: CountedArea, mitoses: Array) -> Array:
     """Mitoses per mm² of nearby tissue, on the tissue's bins."""
     bin_um = tissue.bins.step * tissue.pixel_size_um
     # A wide Gaussian is slow, and three boxes come close to one.

@@ -15,14 +15,15 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tiling import Tiled
+from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.core.types import Array, PathLike
 from napari_pathseg.io.source import Source
 from napari_pathseg.mitosis import exports
+from napari_pathseg.mitosis.counted_area import CountedArea
 from napari_pathseg.mitosis.hotspot import Hotspot, density_map, find_hotspot
 from napari_pathseg.mitosis.review import ADDED, REJECTED, UNREVIEWED, Review
 from napari_pathseg.mitosis.scales import MATCH_UM
 from napari_pathseg.mitosis.settings import COUNTING, MITOSIS_KIND, MitosisSettings
-from napari_pathseg.mitosis.tissue import Tissue
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class MitosisResult:
     source: Source
     settings: MitosisSettings
     findings: Findings
-    tissue: Tissue
+    tissue: CountedArea
     review: Review = field(default_factory=Review)
 
     def __repr__(self) -> str:
@@ -139,9 +140,16 @@ class MitosisResult:
         settings = MitosisSettings(**vars(self.settings) | counting)
         return self if settings == self.settings else dataclasses.replace(self, settings=settings)
 
-    def within(self, region: Any) -> "MitosisResult":
-        """Counted only inside a box or shapes, such as the tumour. ``None`` is all again."""
+    def within(self, region: Any, *, tissue: Any = None) -> "MitosisResult":
+        """Counted only inside a box or shapes, such as the tumour, and inside a `tissue` mask.
+
+        ``None`` is all again.
+        """
         tumour = None if region is None else Region.of(region, self.source)
+        if tissue is not None:
+            mask = TissueMask.of(tissue, self.source.size, self.source.placement)
+            if mask != self.tissue.examined.tissue:
+                tumour = dataclasses.replace(Region.of(region, self.source), tissue=mask)
         if tumour == self.tissue.tumour:
             return self
         return dataclasses.replace(self, tissue=dataclasses.replace(self.tissue, tumour=tumour))
@@ -228,12 +236,12 @@ def result_from_tree(tree: dict[str, Any], file: Path) -> MitosisResult:
         source,
         MitosisSettings(**tree["settings"]),
         Findings(**tree["findings"]),
-        Tissue(
+        CountedArea(
             Grid(**tissue["grid"]),
             source.pixel_size_um,
             tissue["found"],
             Region.from_tree(tissue["examined"]),
-            tissue["tumour"] and Region(**tissue["tumour"]),
+            tissue["tumour"] and Region.from_tree(tissue["tumour"]),
         ),
         Review(**tree["review"]),
     )

@@ -19,7 +19,7 @@ from napari_pathseg.mitosis.model import MitosisModel
 from napari_pathseg.mitosis.normalisation import ToneCurve
 from napari_pathseg.mitosis.peaks import find_peaks
 from napari_pathseg.mitosis.scales import STRIDE
-from napari_pathseg.mitosis.staining import cell_colours, find_tissue, is_stained
+from napari_pathseg.mitosis.staining import cell_colours, is_stained, tissue_cells
 
 # In cells: further than stage 1 sees, and than closing the tissue reaches.
 _HALO = 8
@@ -97,7 +97,7 @@ class Scanner:
         excerpt = Excerpt.under(self.image, grid, self.detail)
         coarse = excerpt.on(grid)
         colours = cell_colours(coarse)
-        tissue = find_tissue(colours)
+        tissue = tissue_cells(colours)
         if self.region.tissue:
             tissue &= self.region.tissue.contains(*cells.coordinates())
         if not tissue[inner].any():

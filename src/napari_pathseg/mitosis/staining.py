@@ -43,7 +43,7 @@ def is_clearly_stained(pixels: Array) -> Array:
     )
 
 
-def find_tissue(colours: Array) -> Array:
+def tissue_cells(colours: Array) -> Array:
     """Glass may be grey or tinted, but it is neither textured nor clearly pink."""
     red, green, blue = np.moveaxis(colours.astype(np.int16), -1, 0)
     texture = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))

@@ -1,5 +1,6 @@
 """magicgui controls built from settings and from the viewer's layers."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +21,8 @@ from napari_pathseg.core.settings import Settings, Spec, specs
 
 _Settings = TypeVar("_Settings", bound=Settings)
 _OTHER = -2
+# Setting one of these unsets the other.
+_ALTERNATIVES = ("resolution_um", "downsample")
 
 
 class SettingsForm(Generic[_Settings]):
@@ -30,6 +33,9 @@ class SettingsForm(Generic[_Settings]):
     def __init__(self, settings: type[_Settings]) -> None:
         self._settings = settings
         self.controls: dict[str, Any] = {spec.name: _control(spec) for spec in specs(settings)}
+        if self.controls.keys() >= set(_ALTERNATIVES):
+            for own, other in (_ALTERNATIVES, _ALTERNATIVES[::-1]):
+                self.controls[own].changed.connect(functools.partial(_unset, self.controls[other]))
         for control in self.controls.values():
             control.changed.connect(self._on_change)
 
@@ -61,6 +67,11 @@ class SettingsForm(Generic[_Settings]):
 
     def _on_change(self) -> None:
         self.changed.emit()
+
+
+def _unset(box: Any, other_value: float) -> None:
+    if other_value:
+        box.value = 0
 
 
 def _unset_value(spec: Spec) -> float:

@@ -81,6 +81,10 @@ class Work:
     def layer(self, viewer: Any, role: str) -> Any:
         return next(iter(self.layers(viewer, role)), None)
 
+    def sources(self, viewer: Any) -> list[Any]:
+        """The image's layer, and those of its other channels."""
+        return self.layers(viewer, "image") + self.layers(viewer, "channel")
+
     def assign(self, viewer: Any, role: str, chosen: Iterable[Any]) -> None:
         """Make the `chosen` layers, and no others, play `role`."""
         chosen, current = list(chosen), self.layers(viewer, role)
@@ -103,4 +107,4 @@ class Work:
         """Where the image lies now or, if it has gone, where a result's `source` lay."""
         image = self.layer(viewer, "image")
         now = image and as_image(image, channel_axis=channel_axis).placement
-        return now or source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
+        return now or source.placed

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from napari.utils.notifications import show_warning
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.placement import Placement
+from napari_pathseg.core.region import Region
 from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.io.source import Source
 from napari_pathseg.loading import load
 from napari_pathseg.plugin import links
 from napari_pathseg.plugin.layers import LayerSpec, image_specs
-from napari_pathseg.plugin.tissue import ScopedWork, Tissue, tissue_spec
+from napari_pathseg.plugin.tissue import ScopedWork, SharedTissue, tissue_spec
 
 _Result = TypeVar("_Result")
 
@@ -31,13 +31,14 @@ def with_image(
     source: Source, name: str, specs: Sequence[LayerSpec], work: Any, mask: TissueMask | None = None
 ) -> list[Any]:
     """napari's layer data for the image, if it was found, its tissue, and `specs` on top."""
-    placement = source.placement or Placement.plain(len(source.shape), source.pixel_size_um)
+    placement = source.placed
     image = image_specs(source.image, name) if source.image else []
     found = [spec.layer_data(placement, work) for spec in (*image, *specs)]
     if isinstance(work, ScopedWork):
         work.skips_glass = mask is not None or not source.is_slide
-    if image and mask:
-        tissue = Tissue()
+    # One that was found in a region says nothing of the rest.
+    if image and mask and Region.of(mask.box, source).is_all_of(source):
+        tissue = SharedTissue()
         found[0][1]["metadata"][links.KEY] += (links.Link(tissue, "image"),)
         found.insert(len(image), tissue_spec(mask, name).layer_data(placement, tissue))
     return found
@@ -52,4 +53,4 @@ def _for_layers(result: Any, no_image: str) -> Any:
 
 
 def _name(file: Path, source: Source) -> str:
-    return Path(source.path or file.stem).stem
+    return Path(source.path or file.stem).stem.removesuffix(".ome")

@@ -6,7 +6,8 @@ from typing import Any
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.dpc.result import DpcResult
-from napari_pathseg.io.inputs import as_image
+from napari_pathseg.io.inputs import as_image, source_image
+from napari_pathseg.io.source import Source
 from napari_pathseg.metrics.results import Scores
 from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.plugin import layers, links
@@ -28,7 +29,7 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     viewer
         By default the current one. If there is none, a new one opens, with the image too.
     like
-        The Image layer to lie on. By default, the layer that the result came from, if any.
+        The Image layer to lie on. By default, the layer or file that the result came from, if open.
     """
     import napari
 
@@ -48,16 +49,17 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     for each in result if isinstance(result, SelfTrainResults) else [result]:
         source = each.source
         name = Path(source.path).stem if source.path else "Image"
-        placement = source.placement or Placement.plain(len(source.shape))
-        if like is not None:
+        placement = source.placed
+        under = like if like is not None or source.placement else _layer_of(viewer, source)
+        if under is not None:
             settings = each.model.settings if isinstance(each, SelfTrainResult) else each.settings
-            image = as_image(like, channel_axis=settings.channel_axis)
+            image = as_image(under, channel_axis=settings.channel_axis)
             if image.shape != source.shape:
                 raise InputError(
-                    f"The result has shape {source.shape} but {like.name!r} has {image.shape}. "
+                    f"The result has shape {source.shape} but {under.name!r} has {image.shape}. "
                     "Give the layer that it was made from."
                 )
-            name, placement = like.name, image.placement or placement
+            name, placement = under.name, image.placement or placement
         specs = layers.image_specs(source.image, name) if with_image and source.image else []
         specs += _specs(each, name)
         # Unlinked, a map would pass for an image to work on.
@@ -66,6 +68,15 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
             for spec in specs
         ]
     return added
+
+
+def _layer_of(viewer: Any, source: Source) -> Any:
+    """The topmost layer that shows the file which a result was made from."""
+    for layer in layers.input_images(viewer)[::-1]:
+        file = source_image(layer)
+        if file and str(file.path) == source.path and as_image(layer).shape == source.shape:
+            return layer
+    return None
 
 
 def _specs(

@@ -10,14 +10,14 @@ from napari_pathseg.core.glass import is_whole_slide
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tissue import TissueMask
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, links
 from napari_pathseg.plugin.colours import label_colours
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.script import Call
 
 
 @dataclass(eq=False)
-class Tissue(links.Work):
+class SharedTissue(links.Work):
     """The mask of one slide: its layer or, without one, the mask that was found."""
 
     found: TissueMask | None = None
@@ -36,6 +36,15 @@ def tissue_spec(mask: TissueMask, name: str) -> LayerSpec:
     return LayerSpec("tissue", "labels", f"{name} tissue", data, mask.grid, style)
 
 
+def region_spec(region: Region | None, shape: tuple[int, ...], name: str) -> LayerSpec:
+    """Without a region, a layer to draw one in. A stack's lies on its first plane."""
+    lead = [(0, 0), (len(shape) - 2, 0)]
+    polygons = [np.pad(each, lead) for each in region.polygons()] if region else []
+    style = {"ndim": len(shape), "shape_type": "polygon", "face_color": "transparent"}
+    style |= {"edge_color": "#1e9bff", "edge_width": max(shape[-2:]) / 400}
+    return LayerSpec("region", "shapes", f"{name} region", polygons, style=style)
+
+
 class ScopedWork(links.Work):
     """Work on the whole image, on the shapes with the role "region", or on the view."""
 
@@ -51,7 +60,7 @@ class ScopedWork(links.Work):
         if not self.is_in_view:
             return None
         image = self.layer(viewer, "image")
-        corners = layers.in_view(viewer, image).clip(0, image.level_shapes[0][-2:])
+        corners = camera.in_view(viewer, image).clip(0, image.level_shapes[0][-2:])
         if not np.ptp(corners, axis=0).all():
             raise InputError(f"{image.name!r} is out of view. Pan to it, or choose another region.")
         return tuple(map(int, corners.flat))
@@ -60,10 +69,14 @@ class ScopedWork(links.Work):
         """For the keyword ``region``."""
         return self.box_in_view(viewer) or self.shapes(viewer)
 
-    def shared_tissue(self, viewer: Any) -> Tissue:
-        image = self.layer(viewer, "image")
-        if (shared := Tissue.of(image, "image")) is None:
-            links.link(image, shared := Tissue(), "image")
+    def shared_tissue(self, viewer: Any) -> SharedTissue:
+        """Of any of its channels, since each widget may take another one for the image."""
+        sources = self.sources(viewer)
+        found = (SharedTissue.of(layer, "image") for layer in sources)
+        shared = next(filter(None, found), None) or SharedTissue()
+        for layer in sources:
+            if SharedTissue.of(layer, "image") is None:
+                links.link(layer, shared, "image")
         return shared
 
     def tissue(self, viewer: Any, image: Image) -> TissueMask | bool:

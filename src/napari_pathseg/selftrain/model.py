@@ -25,6 +25,7 @@ from napari_pathseg.selftrain.committee import Committee
 from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.imaging import Imaging
+from napari_pathseg.selftrain.looks import Look, widened
 from napari_pathseg.selftrain.marks import Marks
 from napari_pathseg.selftrain.members import KernelRidge, NaiveBayes, WeightedNeighbours
 from napari_pathseg.selftrain.result import SelfTrainResult
@@ -63,6 +64,7 @@ class SelfTrainModel:
     committee: Committee
     #: What it learnt from, so that further marks can add to it.
     samples: Samples
+    looks: tuple[Look, ...]
 
     def __repr__(self) -> str:
         return (
@@ -101,26 +103,30 @@ class SelfTrainModel:
         )
         view = self.imaging.view(opened, Region.of(region, opened), settings)
         bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
-        marks, covered = Marks.joined([], len(opened.shape)), on_tissue(view.region, tissue, opened)
-        return self.segment(bank, marks, [], covered, base=self)
+        marks, where = Marks.joined([], len(opened.shape)), on_tissue(view.region, tissue, opened)
+        return self.segment(bank, marks, [], where, base=self)
 
     def segment(
         self,
         bank: FeatureBank,
         marks: Marks,
         tiles: Sequence[Tile],
-        covered: Region,
+        region: Region,
         base: "SelfTrainModel | None",
+        within: Any = None,
     ) -> SelfTrainResult:
-        """The result on the `covered` part of a bank's image. Suggestions come from `tiles`."""
+        """The result on a bank's image, whose `region` has its tissue. `tiles` give suggestions."""
         view = bank.view
+        covered = widened(view, region, self.looks, marks)
+        if within is not None:
+            covered = covered.narrowed(Region.of(within, view.image))
         stride = 2 ** self.embedding.levels[0]
         grid = view.grid.every(stride)
         # Only the pools are kept, so that a result does not hold on to the features.
         pools = list(map(bank.pool, tiles))
         bank = bank.emptied() if view.is_lazy else bank
         posterior = Tiled(
-            functools.partial(self._posterior_in, bank, grid, covered),
+            functools.partial(self._posterior_in, bank, grid, covered, is_rounded=view.is_lazy),
             grid.shape,
             np.float16 if view.is_lazy else np.float32,
             view.image.stack,
@@ -134,33 +140,40 @@ class SelfTrainModel:
         advise = functools.partial(self._suggestions, view, covered, marks, pools)
         source = Source.of(view.image)
         return SelfTrainResult(
-            self, source, marks, view.region, covered, view.step, grid, posterior, advise, base
+            self, source, marks, region, covered, view.step, grid, posterior, advise, base
         )
 
     def _suggestions(
         self, view: View, covered: Region, marks: Marks, pools: list[tuple[Array, dict[int, Array]]]
     ) -> Array:
-        if not pools:
+        if not any(covered.contains(*own[:, -2:].T).any() for own, _ in pools):
             bank = FeatureBank(view, self.palette, finest=self.embedding.levels[0] == 0)
             pools = [bank.pool(bank.central_tile(covered))]
         most = math.ceil(POOL_SIZE / len(pools))
         places = np.vstack([own[:most] for own, _ in pools])
         points = np.hstack([self.embedding.of_features(own)[:, :most] for _, own in pools])
         free = ~marks.cover(places)
-        if covered.tissue:
-            free &= covered.tissue.contains(*places[:, -2:].T)
+        if covered != view.region:
+            free &= covered.contains(*places[:, -2:].T)
         marked, _ = self.embedding.of_samples(self.samples)
         return suggest(self.committee, Candidates(places[free], points[:, free]), marked)
 
     def _posterior_in(
-        self, bank: FeatureBank, grid: Grid, covered: Region, plane: Plane, window: Window
+        self,
+        bank: FeatureBank,
+        grid: Grid,
+        covered: Region,
+        plane: Plane,
+        window: Window,
+        *,
+        is_rounded: bool,
     ) -> Array:
         """Only as much of the window is computed as `covered` reaches into."""
         tile = grid.crop(window)
         values = np.moveaxis(np.zeros((len(self.classes), *tile.shape), np.float32), 0, -1)
         if extent := covered.extent(tile):
             self._fill(values[extent], bank, plane, tiling.shifted(extent, window))
-        return (np.rint(values * _STEPS) / _STEPS).astype("f2") if bank.view.is_lazy else values
+        return (np.rint(values * _STEPS) / _STEPS).astype("f2") if is_rounded else values
 
     def _fill(self, values: Array, bank: FeatureBank, plane: Plane, window: Window) -> None:
         finest, deepest = self.embedding.levels[0], self.embedding.levels[-1]
@@ -208,4 +221,5 @@ class SelfTrainModel:
                 committee["speaker"],
             ),
             Samples(labelled, unlabelled, samples["values"], samples["positions"]),
+            tuple(Look(**each) for each in tree.get("looks", ())),
         )

@@ -38,7 +38,7 @@ class SelfTrainResult:
     model: "SelfTrainModel"
     source: Source
     marks: Marks
-    #: What the model learnt in, and the part of that, glass left out, which was segmented.
+    #: What the model learnt in, with the tissue as it was given, and what was segmented.
     region: Region
     covered: Region
     #: Full-resolution pixels to one working pixel.
@@ -197,8 +197,7 @@ class SelfTrainResult:
             depth,
             tiling.side_over(self.step, grid.step),
             "Drawing",
-            self.posterior.is_costly,
-            lambda window: self.covered.touches(grid.crop(window)),
+            is_wanted=lambda window: self.covered.touches(grid.crop(window)),
         )
 
     @functools.cached_property

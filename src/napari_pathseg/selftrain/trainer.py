@@ -1,6 +1,7 @@
 """Training a model from marks on one image or several."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -9,8 +10,7 @@ import numpy as np
 
 from napari_pathseg.core.axes import stack_axes
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.glass import on_tissue, survey
-from napari_pathseg.core.image import Image
+from napari_pathseg.core.glass import on_tissue
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.settings import ImageSettings, keywords_from
@@ -24,7 +24,7 @@ from napari_pathseg.selftrain.embedding import Embedding
 from napari_pathseg.selftrain.features import Palette
 from napari_pathseg.selftrain.gather import gather
 from napari_pathseg.selftrain.imaging import Imaging
-from napari_pathseg.selftrain.marks import Marks
+from napari_pathseg.selftrain.looks import Look, looks_of
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResults
 from napari_pathseg.selftrain.samples import Samples
@@ -135,7 +135,7 @@ class SelfTrainer:
             self._imaging.view(each, Region.of(region, each), settings if base else ImageSettings())
             for each in self.images
         ]
-        is_shared = isinstance(tissue, bool) or len(self.images) == 1
+        is_shared = np.isscalar(tissue) or tissue is None or len(self.images) == 1
         tissues = tissue if _is_list(tissue) else [tissue] * len(self.images) * is_shared
         if len(tissues) != len(self.images):
             raise InputError("A tissue mask is for one image. Give a list, with one for each.")
@@ -172,18 +172,19 @@ class SelfTrainer:
         if base and same_method and not any(tiles):
             model = dataclasses.replace(base, classes=classes)
         else:
-            model = self._learn(samples, classes, settings)
-        covered = [
-            _covered(*each, within)
-            for each in zip(self.images, self._on_tissue, marks, strict=True)
-        ]
-        results = [
-            model.segment(*each, base) for each in zip(banks, marks, tiles, covered, strict=True)
-        ]
+            found = map(looks_of, self._views, self._on_tissue, marks)
+            looks = tuple(itertools.chain(base.looks if base else (), *found))
+            model = self._learn(samples, classes, settings, looks)
+        places = zip(banks, marks, tiles, self._on_tissue, strict=True)
+        results = [model.segment(*each, base, within) for each in places]
         return SelfTrainResults(tuple(results)) if self._several else results[0]
 
     def _learn(
-        self, samples: Samples, classes: tuple[LabelClass, ...], settings: SelfTrainSettings
+        self,
+        samples: Samples,
+        classes: tuple[LabelClass, ...],
+        settings: SelfTrainSettings,
+        looks: tuple[Look, ...],
     ) -> SelfTrainModel:
         palette = self._banks[0].palette
         scale = self._scale(settings) or infer_scale(samples, palette)
@@ -197,7 +198,16 @@ class SelfTrainer:
             *embedding.of_samples(samples), rounds=settings.rounds, speaker=settings.classifier
         )
         return SelfTrainModel(
-            classes, settings, scale, rounds, self._imaging, palette, embedding, committee, samples
+            classes,
+            settings,
+            scale,
+            rounds,
+            self._imaging,
+            palette,
+            embedding,
+            committee,
+            samples,
+            looks,
         )
 
     def _scale(self, settings: SelfTrainSettings) -> float | None:
@@ -231,16 +241,6 @@ class SelfTrainer:
             palette = base.palette if base else Palette.of(first.sample(), rgb)
             self._banks = [FeatureBank(view, palette, finest=finest) for view in self._views]
         return self._banks
-
-
-def _covered(image: Image, region: Region, marks: Marks, within: Any) -> Region:
-    """The part to segment: the tissue, and what else looks like a marked class."""
-    if region.tissue and len(marks) and not image.stack:
-        some = marks[Region.of(region, image).contains(*marks.points.T)]
-        found = survey(image, region.tissue.box)
-        tissue = found.widened(region.tissue, some.points, some.values)
-        region = dataclasses.replace(region, tissue=tissue)
-    return region if within is None else region.narrowed(Region.of(within, image))
 
 
 def _is_list(value: Any) -> bool:

@@ -12,10 +12,10 @@ import numpy as np
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.progress import report
 from napari_pathseg.core.types import PathLike
+from napari_pathseg.io.file_pairs import files_by_name, image_name
 from napari_pathseg.io.files import IMAGE_SUFFIXES
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.io.listing import list_files
-from napari_pathseg.metrics.file_pairs import files_by_name, image_name
 from napari_pathseg.vessels.augmentation import Example
 from napari_pathseg.vessels.field import find_field
 from napari_pathseg.vessels.masks import mask_on

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.dpc import specs
 from napari_pathseg.plugin.widgets.dpc.work import Work
@@ -45,4 +45,4 @@ def point_at(viewer: Any, work: Work, point: int | None) -> None:
     spec = specs.pointer_spec(work.result, work.name(viewer), point)
     show(viewer, work, [spec])
     if point is not None:
-        layers.turn_to_plane(viewer, work.layer(viewer, "pointer"), spec.data[0, 0])
+        camera.turn_to_plane(viewer, work.layer(viewer, "pointer"), spec.data[0, 0])

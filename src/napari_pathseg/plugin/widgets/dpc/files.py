@@ -6,7 +6,8 @@ from typing import Any
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.plugin.reopening import saved_result, with_image
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.dpc.specs import region_spec, result_specs
+from napari_pathseg.plugin.tissue import region_spec
+from napari_pathseg.plugin.widgets.dpc.specs import result_specs
 from napari_pathseg.plugin.widgets.dpc.work import Work
 
 
@@ -16,7 +17,7 @@ def saved_layers(path: str) -> list[Any]:
         Path(path), DpcResult, "superpixels", "Its centres can still be chosen, and saved."
     )
     source, specs = result.source, result_specs(result, name)
-    if result.region.outline or result.region.geometry.area < source.size[0] * source.size[1]:
-        specs.append(region_spec(result, name))
+    if not result.region.is_all_of(source):
+        specs.append(region_spec(result.region, source.shape, name))
     work = Work(result, Call("ps.load", path), result.settings.changed())
     return with_image(source, name, specs, work, result.region.tissue)

@@ -33,6 +33,9 @@ def hand_over(
         layer.visible = False
     training.classes, training.base = tuple(map(LabelClass.default, labels)), None
     training.options |= result.settings.of_image().changed()
+    if result.source.is_slide and not result.settings.resolution_um:
+        training.options.pop("resolution_um", None)
+        training.options["downsample"] = result.grid.step
     training.assign(viewer, "region", work.layers(viewer, "region"))
     training.is_in_view, training.skips_glass = work.is_in_view, work.skips_glass
 

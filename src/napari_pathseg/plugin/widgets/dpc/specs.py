@@ -86,14 +86,6 @@ def _clear_outside(lookup: Array, white: float) -> Array:
     return np.asarray(np.c_[lookup, white * (np.arange(len(lookup)) > 0)], lookup.dtype)
 
 
-def region_spec(result: DpcResult, name: str) -> LayerSpec:
-    style = {"shape_type": "polygon", "face_color": "transparent", "edge_color": "white"}
-    # A stack's region lies on its first plane, and holds for all.
-    lead = [(0, 0), (len(result.source.shape) - 2, 0)]
-    polygons = [np.pad(each, lead) for each in result.region.polygons()]
-    return LayerSpec("region", "shapes", f"{name} region", polygons, style=style)
-
-
 def pointer_spec(result: DpcResult, name: str, point: int | None) -> LayerSpec:
     """A superpixel's outline as vectors, with a cross that finds it in a large picture."""
     ndim, side = len(result.source.shape), max(result.grid.shape)

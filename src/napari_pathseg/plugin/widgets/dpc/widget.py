@@ -7,6 +7,7 @@ from typing import Any
 
 from napari_pathseg.core import settings
 from napari_pathseg.core.image import Image
+from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.dpc.jigsaw import Jigsaw
 from napari_pathseg.dpc.result import DpcResult
 from napari_pathseg.dpc.settings import DpcSettings
@@ -42,6 +43,7 @@ class DpcWidget(PerImageWidget[Work]):
         )
         controls.settings.changed.connect(self._on_settings_changed)
         controls.means.changed.connect(self._on_means_toggled)
+        controls.scope.changed.connect(self._on_scope_changed)
         controls.channels.chosen.connect(self._on_channels_chosen)
         controls.decision.clicked.connect(self._toggle_centre)
         controls.gammas.clicked.connect(self._take_up_to)
@@ -57,7 +59,7 @@ class DpcWidget(PerImageWidget[Work]):
 
     def _sources(self, work: Work) -> Any:
         """The image's layer, or all the layers of its channels."""
-        own = work.layers(self.viewer, "image") + work.layers(self.viewer, "channel")
+        own = work.sources(self.viewer)
         return [each for each in self.viewer.layers if each in own] if own[1:] else own[0]
 
     def _image(self, work: Work) -> Image:
@@ -184,6 +186,15 @@ class DpcWidget(PerImageWidget[Work]):
                 canvas.show(self.viewer, work, [specs.means_spec(work.result, name)])
             else:
                 self.viewer.layers.remove(work.layer(self.viewer, "means"))
+
+    @guarded
+    def _on_scope_changed(self) -> None:
+        work = self.work
+        if work and work.result and work.layers(self.viewer, "image") and not self.runner.busy:
+            where, _ = work.where(self.viewer, self._image(work), None)
+            mask = where["tissue"] if isinstance(where["tissue"], TissueMask) else None
+            if dataclasses.replace(where["region"], tissue=mask) != work.result.region:
+                self.status.setText("Press Run to use the new region or tissue.")
 
     def _on_channels_chosen(self) -> None:
         if self.work:

@@ -45,7 +45,9 @@ class Controls:
         self.centrelines = CheckBox(text="clDice", tooltip="Centreline Dice, for vessels.")
         self.settings = {kind: SettingsForm(each) for kind, each in names.SETTINGS.items()}
         self.pairing, self.folders, self.results = PairingForm(), FoldersForm(), ResultsView()
-        self.results.setToolTip("Distances are in the layers' units, or else in pixels.")
+        self.results.setToolTip(
+            "Distances are in µm if the truth is calibrated, or else in pixels."
+        )
         self.buttons = {text: button(text, tip, actions[text]) for text, tip in _BUTTONS.items()}
         self._families = row(self.borders, self.centrelines)
         self._lay_out()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.metrics.file_pairs import method_names
+from napari_pathseg.io.file_pairs import method_names
 from napari_pathseg.plugin.forms import PathField
 
 _FIELDS = {

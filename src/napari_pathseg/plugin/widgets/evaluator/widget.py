@@ -13,7 +13,7 @@ from napari_pathseg.metrics.operands import operand
 from napari_pathseg.metrics.pairing import PairingError
 from napari_pathseg.metrics.report import Report, require_free
 from napari_pathseg.metrics.results import Scores, SegmentationScores
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import EVALUATION_SUFFIX
 from napari_pathseg.plugin.script import Call
@@ -172,7 +172,7 @@ class EvaluatorWidget(ToolWidget):
 
     def _go_to_error(self, row: int) -> None:
         for layer, link in links.linked(self.viewer.layers, self.evaluation):
-            layers.go_to(self.viewer, layer, places(link.work.scores)[row])
+            camera.go_to(self.viewer, layer, places(link.work.scores)[row])
 
     def _enable_buttons(self) -> None:
         buttons = self.controls.buttons

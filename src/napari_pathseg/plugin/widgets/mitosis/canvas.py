@@ -7,8 +7,9 @@ import numpy as np
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.mitosis.scales import FINE_UM
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.tissue import region_spec
 from napari_pathseg.plugin.widgets.mitosis import specs
 from napari_pathseg.plugin.widgets.mitosis.work import Work
 
@@ -23,16 +24,8 @@ def show_new_result(viewer: Any, work: Work) -> None:
     for spec in specs.result_specs(work.result, work.name(viewer)):
         layer = work.layer(viewer, spec.role)
         with layers.keeping_selection(viewer):
-            # The stage 1 map of another region may be a pyramid where this one is none.
-            if (
-                layer is not None
-                and spec.role == "map"
-                and (layer.multiscale or isinstance(spec.data, list))
-            ):
-                viewer.layers.remove(layer)
-                layer = None
-            if layer is None:
-                layer = layers.add(viewer, spec, work.placement(viewer), work)
+            if layer is None or spec.role == "map":
+                layers.put(viewer, spec, work.placement(viewer), work)
             else:
                 _update(work, layer, spec)
                 layers.place(layer, work.placement(viewer).on(spec.grid))
@@ -62,7 +55,7 @@ def go_to(viewer: Any, work: Work, point: Array) -> None:
     layers.bring_forward(viewer, work)
     if viewer.layers.selection.active in work.layers(viewer, "region"):
         viewer.layers.selection.active = own[0]  # Or looking around would draw more tumour.
-    layers.go_to(viewer, own[-1], point)
+    camera.go_to(viewer, own[-1], point)
     step = FINE_UM / work.result.tissue.pixel_size_um
     here, beside = (
         np.asarray(own[-1].data_to_world(point + shift)) for shift in ((0, 0), (0, step))
@@ -85,7 +78,7 @@ def take_lasso(viewer: Any, work: Work) -> None:
     if layer is None:
         image = as_image(work.layer(viewer, "image"))
         assert image.placement
-        spec = specs.region_spec([], work.name(viewer), max(image.size))
+        spec = region_spec(None, image.size, work.name(viewer))
         layer = layers.add(viewer, spec, image.placement.of_axes([-2, -1]), work)
     layers.take_tool(viewer, work, layer, "add_polygon_lasso")
 

@@ -6,6 +6,7 @@ from typing import Any
 from napari_pathseg.mitosis.result import MitosisResult
 from napari_pathseg.plugin.reopening import saved_result, with_image
 from napari_pathseg.plugin.script import Call
+from napari_pathseg.plugin.tissue import region_spec
 from napari_pathseg.plugin.widgets.mitosis import specs
 from napari_pathseg.plugin.widgets.mitosis.label_files import label_layers
 from napari_pathseg.plugin.widgets.mitosis.work import Work
@@ -24,6 +25,8 @@ def _saved_work(file: Path) -> list[Any]:
     own = {"pixel_size_um": source.pixel_size_um, "force": result.settings.force}
     work = Work(result, result, Call("ps.load", str(file)), own, result.review)
     found = specs.result_specs(result, name)
-    if tumour := result.tissue.tumour:
-        found.insert(0, specs.region_spec(tumour.polygons(), name, max(source.size)))
-    return with_image(source, name, found, work, result.tissue.examined.tissue)
+    tumour = result.tissue.tumour
+    if tumour and not tumour.is_all_of(source):
+        found.insert(0, region_spec(tumour, source.shape, name))
+    mask = (tumour and tumour.tissue) or result.tissue.examined.tissue
+    return with_image(source, name, found, work, mask)

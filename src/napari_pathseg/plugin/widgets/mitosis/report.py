@@ -16,7 +16,9 @@ def described(result: MitosisResult, *, is_stale: bool, is_unsaved: bool) -> str
     lines = _counts(result, result.hotspot) if result.hotspot else ["No tissue was examined."]
     wanted = tissue.tumour or Region.of(None, result.source)
     if tissue.outline.area < 0.999 * wanted.geometry.area:
-        lines.append("Only the region of the last run is counted. Run again for the rest.")
+        lines.append("Only the region of the last run is counted.")
+    if tissue.is_partial:
+        lines.append("<b>Run again to count the tissue that you added.</b>")
     return "<br>".join([*lines, f"At {used}." + " The review is not saved." * is_unsaved])
 
 

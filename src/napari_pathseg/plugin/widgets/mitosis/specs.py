@@ -87,11 +87,6 @@ def _hotspot_spec(result: MitosisResult, name: str) -> LayerSpec:
     return LayerSpec("hotspot", "shapes", f"{name} hotspot", data, style=style)
 
 
-def region_spec(polygons: list[Array], name: str, longest_side: int) -> LayerSpec:
-    style = outline_style("#1e9bff", longest_side / 400) | {"shape_type": "polygon"}
-    return LayerSpec("region", "shapes", f"{name} tumour", polygons, style=style)
-
-
 def outline_style(colour: str, width: float) -> dict[str, Any]:
     return {"ndim": 2, "face_color": "transparent", "edge_color": colour, "edge_width": width}
 

@@ -66,16 +66,24 @@ class Work(ScopedWork):
         if (placement := self.placement(viewer)) != self.result.source.placement:
             source = dataclasses.replace(self.result.source, placement=placement)
             self.result = dataclasses.replace(self.result, source=source)
-        self.result = self.result.within(self.shapes(viewer))
+        if self.layers(viewer, "image"):
+            mask = self.shared_tissue(viewer).mask(viewer) if self.skips_glass else None
+        else:
+            tumour = self.result.tissue.tumour
+            mask = tumour.tissue if tumour else None
+        self.result = self.result.within(self.shapes(viewer), tissue=mask)
 
     def script(self, viewer: Any) -> str:
         """The console's steps from the result of `call` to this one."""
         assert self.result
         table = self.result.table
         counting = {name: getattr(self.result.settings, name) for name in COUNTING}
+        tumour, image = self.result.tissue.tumour, self.layer(viewer, "image")
+        mask = image is not None and tumour and tumour.tissue
+        edited = {"tissue": self.tissue_code(viewer, mask, image)} if mask else {}
         steps = [
             Call("result.with_settings", **counting),
-            Call("result.within", self.shapes(viewer)),
+            Call("result.within", self.shapes(viewer), **edited),
         ]
         decisions = {
             name: places(table[table["status"].isin(statuses)]).round(2).tolist()

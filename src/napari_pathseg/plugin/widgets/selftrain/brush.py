@@ -8,7 +8,7 @@ import numpy as np
 from napari_pathseg.core import tiling
 from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.widgets.selftrain import sheets, specs
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs
 from napari_pathseg.plugin.widgets.selftrain.work import Work
@@ -34,7 +34,7 @@ class Brush:
         # A layer that the user made is theirs to size.
         if image.stack or math.prod(image.size) <= tiling.ONE_PIECE or len(placed) < len(own):
             return present
-        in_view = layers.in_view(viewer, work.layer(viewer, "image"))
+        in_view = camera.in_view(viewer, work.layer(viewer, "image"))
         view, finest = in_view.clip(*self._inputs.region(work).corners), self._inputs.step(work)
         if not np.ptp(view, axis=0).all():
             return present
@@ -45,6 +45,7 @@ class Brush:
         layer, grid = found or self._close_up(
             work, sheets.around(view, image.size, finest), image.placement, placed[1:]
         )
+        work.history.watch(layer)
         if present.unique_id == self._given[0]:
             self._share *= present.brush_size / self._given[1]
         layer.brush_size = max(round(self._share * np.ptp(in_view, axis=0).max() / grid.step), 1)
@@ -54,9 +55,11 @@ class Brush:
     def _close_up(
         self, work: Work, grid: Grid, placement: Placement, others: list[tuple[Any, Grid]]
     ) -> tuple[Any, Grid]:
-        """An empty one is moved, so that looking around adds no layers."""
+        """An unused one is moved, so that looking around adds no layers."""
         for layer, own in others:
-            if own.shape == grid.shape and not layer.data.any():
+            if own.shape == grid.shape and not (
+                work.history.was_painted(layer) or layer.data.any()
+            ):
                 layers.place(layer, placement.on(grid))
                 links.link(layer, work, "strokes", grid)
                 return layer, grid

@@ -11,7 +11,7 @@ from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.placement import Placement
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.widgets.selftrain import specs
 from napari_pathseg.plugin.widgets.selftrain.brush import Brush
@@ -123,7 +123,7 @@ class Canvas:
         spec = specs.suggestion_spec(self.name(work), self._inputs.image(work).shape, place)
         with layers.keeping_selection(self._viewer):
             layer = self._put(work, spec)
-        layers.go_to(self._viewer, layer, place)
+        camera.go_to(self._viewer, layer, place)
 
     def follow_image(self, work: Work) -> None:
         layers.follow_image(self._viewer, work, self._placement(work))

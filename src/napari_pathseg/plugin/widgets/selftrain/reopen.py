@@ -8,12 +8,12 @@ import numpy as np
 from napari.utils.notifications import show_warning
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.region import Region
 from napari_pathseg.loading import load
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
 from napari_pathseg.plugin.reopening import with_image
 from napari_pathseg.plugin.script import Attribute, Call
+from napari_pathseg.plugin.tissue import region_spec
 from napari_pathseg.plugin.widgets.selftrain.sheets import regrouped
 from napari_pathseg.plugin.widgets.selftrain.specs import clicks_spec, result_specs, strokes_spec
 from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
@@ -36,7 +36,7 @@ def saved_layers(path: str) -> list[Any]:
     for number, result in enumerate(results, 1):
         source = result.source
         unnamed = f"{stem} {number}" if len(results) > 1 else stem
-        name = Path(source.path).stem if source.path else unnamed
+        name = Path(source.path).stem.removesuffix(".ome") if source.path else unnamed
         work = _work(result, path, together=len(results) > 1)
         if source.image is None:
             show_warning(
@@ -45,7 +45,7 @@ def saved_layers(path: str) -> list[Any]:
             )
         _ = result.areas  # Now, while napari shows that it is opening a file.
         specs = result_specs(result, name) + _input_specs(result, name, work.classes)
-        layers += with_image(source, name, specs, work, result.covered.tissue)
+        layers += with_image(source, name, specs, work, result.region.tissue)
     return layers
 
 
@@ -75,6 +75,7 @@ def _work(result: SelfTrainResult, path: str, *, together: bool) -> Work:
         Model(result.model, Attribute(loading, "model")),
         Path(source.path) if source.path else None,
     )
+    work.is_in_view = not result.covered.outline and result.covered.window != result.region.window
     work.include(np.unique(result.marks.values).tolist())
     return work
 
@@ -83,13 +84,9 @@ def _input_specs(
     result: SelfTrainResult, name: str, classes: Sequence[LabelClass]
 ) -> list[LayerSpec]:
     marks, specs = result.marks, []
-    if result.region != Region(0, 0, *result.full_grid.shape):
-        style = {"shape_type": "polygon", "face_color": "#00000000", "edge_color": "black"}
-        outlines = [
-            np.pad(outline, [(0, 0), (len(result.source.shape) - 2, 0)])
-            for outline in result.region.polygons()
-        ]
-        specs.append(LayerSpec("region", "shapes", f"{name} region", outlines, style=style))
+    region = result.covered if result.covered.outline else result.region
+    if not region.is_all_of(result.source):
+        specs.append(region_spec(region, result.source.shape, name))
     sheets = regrouped(marks[marks.widths > 0], result.source.size)
     # Strokes that layers could not hold in full detail come back as clicks, which loses none.
     if len(clicks := marks[marks.widths == 0] if sheets else marks):

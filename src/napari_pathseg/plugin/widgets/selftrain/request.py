@@ -6,6 +6,7 @@ from typing import Any
 
 from napari_pathseg.core import tiling
 from napari_pathseg.core.errors import InputError
+from napari_pathseg.core.glass import is_whole_slide
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.region import Region
 from napari_pathseg.core.tissue import TissueMask
@@ -32,8 +33,8 @@ class Training:
     images: tuple[Image, ...]
     marks: tuple[list[LayerMarks], ...]
     region: Region | None
-    #: The box in view, if only that is to be segmented.
-    within: Any
+    #: The part to segment, if not all of the region.
+    within: Region | None
     tissues: tuple[TissueMask | bool, ...]
     settings: SelfTrainSettings
     base: SelfTrainModel | None
@@ -57,7 +58,7 @@ class Inputs:
         self._trainer = self._fitted = None
 
     def image(self, work: Work) -> Image:
-        sources, keywords = self._sources(work), _image_keywords(work)
+        sources, keywords = work.sources(self._viewer), _image_keywords(work)
         if not sources:
             raise InputError("The image has been deleted. Choose another.")
         key = [layer.unique_id for layer in sources], keywords
@@ -74,7 +75,14 @@ class Inputs:
         return [marks for marks in found if len(marks.values)]
 
     def region(self, work: Work) -> Region:
-        return Region.of(work.shapes(self._viewer), self.image(work))
+        """Where to learn. On a slide all the marks teach, and shapes limit only the result."""
+        image = self.image(work)
+        return Region.of(None if is_whole_slide(image) else work.shapes(self._viewer), image)
+
+    def within(self, work: Work) -> Any:
+        """For the keyword ``within``."""
+        is_slide = is_whole_slide(self.image(work))
+        return work.region(self._viewer) if is_slide else work.box_in_view(self._viewer)
 
     def step(self, work: Work) -> float:
         """Full-resolution pixels to a working one, as the settings now stand."""
@@ -91,7 +99,7 @@ class Inputs:
         works = list(marks)
         if len(works) > 1 and any(each.region(self._viewer) is not None for each in works):
             raise InputError("A region is for one image. Unset it to learn from several.")
-        region = self.region(works[0])
+        region, within = self.region(works[0]), self.within(work)
         options = {k: v for k, v in work.options.items() if k not in _OF_ONE_IMAGE}
         step = usual_step(self.image(works[0]), region, tiling.ONE_PIECE)
         if step > 1 and not base and not options.keys() & {"resolution_um", "downsample"}:
@@ -101,7 +109,7 @@ class Inputs:
             tuple(map(self.image, works)),
             tuple(marks.values()),
             region if len(works) == 1 else None,
-            work.box_in_view(self._viewer),
+            None if within is None else Region.of(within, self.image(work)),
             tuple(each.tissue(self._viewer, self.image(each)) for each in works),
             SelfTrainSettings(**options),
             base and base.model,
@@ -128,10 +136,10 @@ class Inputs:
         images = [self._image_code(each) for each in works]
         scribbles = [_one_or_list(each.mark_layers(self._viewer)) for each in works]
         keywords = training.settings.changed()
-        if (shapes := work.shapes(self._viewer)) is not None:
-            keywords["region"] = shapes
         if training.within:
-            keywords["within"] = training.within
+            keywords["within"] = self.within(work)
+        elif (shapes := work.shapes(self._viewer)) is not None:
+            keywords["region"] = shapes
         if any(each is not True for each in training.tissues):
             codes = zip(works, training.tissues, images, strict=True)
             tissues = [each.tissue_code(self._viewer, used, code) for each, used, code in codes]
@@ -152,11 +160,8 @@ class Inputs:
         marks = {each: self.marks(each) for each in works}
         return {w: own for w, own in marks.items() if w is work or own}
 
-    def _sources(self, work: Work) -> list[Any]:
-        return work.layers(self._viewer, "image") + work.layers(self._viewer, "channel")
-
     def _image_code(self, work: Work) -> Any:
-        sources, keywords = self._sources(work), _image_keywords(work)
+        sources, keywords = work.sources(self._viewer), _image_keywords(work)
         if len(sources) == 1 and not keywords:
             return sources[0]
         return Call("ps.as_image", _one_or_list(sources), **keywords)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.types import Array
 from napari_pathseg.loading import load_selftrain_model
-from napari_pathseg.plugin import layers
+from napari_pathseg.plugin import camera, layers
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.script import Attribute, Call
 from napari_pathseg.plugin.widgets.base import ToolWidget, resolution
@@ -44,6 +44,8 @@ class Segmenter:
         self._trained_in: Work | None = None
         #: What each work last asked for, whether or not it succeeded.
         self._asked: dict[Work, Training] = {}
+        #: What gave each work its result.
+        self._shown: dict[Work, Training] = {}
         self._visited: dict[Work, itertools.count[int]] = {}
         #: Those whose layer shows a result that is not finished.
         self._partial: set[Work] = set()
@@ -54,7 +56,8 @@ class Segmenter:
         if work.reopened:
             self.model, self._trained_in, work.reopened = work.reopened, work, None
             with suppress(InputError):  # The live update will say what is wrong.
-                self._asked[work] = self.inputs.training(work)
+                if not work.is_in_view:  # Which is another view now.
+                    self._asked[work] = self._shown[work] = self.inputs.training(work)
         self._describe(work)
 
     def reunite(self, orphan: Work, current: Work) -> Any:
@@ -143,17 +146,21 @@ class Segmenter:
                 self.canvas.show_partial(own, spec)
                 self._widget.status.setText("Segmenting, from the view outwards…")
 
+        def done(outcomes: list[_Outcome]) -> None:
+            self._shown.update(dict.fromkeys(filter(self._is_open, training.works), training))
+            on_done(outcomes)
+
         self._widget.start(
-            work, lambda: prepare(self.inputs.fit(training)), on_done, on_error, on_partial
+            work, lambda: prepare(self.inputs.fit(training)), done, on_error, on_partial
         )
 
     def _restore(self) -> None:
         """After a cancelled or failed run, show the last result again."""
         while self._partial:
             work = self._partial.pop()
-            if work.result:
+            if work.result and self._is_open(work):
                 self.redraw(work)
-            elif self._is_open(work):
+            else:
                 self.canvas.show_result(work, [])
 
     def open_model(self, work: Work, path: Path) -> None:
@@ -232,6 +239,18 @@ class Segmenter:
 
         self._widget.start_saving(path, write)
 
+    def export(self, work: Work, path: Path) -> None:
+        """The result of the marks and region as they are now, even if its update was cancelled."""
+        training, classes, shown = self.inputs.training(work), work.classes, work.result
+        is_current = self._shown.get(work) == training
+
+        def write(path: Path) -> None:
+            result = shown if is_current else self.inputs.fit(training)[training.works.index(work)]
+            assert result
+            result.with_classes(classes).export(path)
+
+        self._widget.start_saving(path, write)
+
     def set_classes(self, work: Work, classes: tuple[LabelClass, ...]) -> None:
         work.classes = classes
         work.result = work.result and work.result.with_classes(classes)
@@ -249,6 +268,7 @@ class Segmenter:
             self._widget.runner.cancel(work)
             del self._asked[work]
             self._visited.pop(work, None)
+            self._shown.pop(work, None)
 
     def _open_works(self) -> list[Work]:
         found = (Work.of(layer, "image") for layer in layers.of_kind(self._viewer, "Image"))
@@ -263,7 +283,7 @@ class Segmenter:
         """A function for the worker that computes all that showing these works' results needs."""
         names, extras = [self.canvas.name(work) for work in works], self.extras
         images = [work.layer(self._viewer, "image") for work in works]
-        centres = [layers.in_view(self._viewer, image).mean(axis=0) for image in images]
+        centres = [camera.in_view(self._viewer, image).mean(axis=0) for image in images]
 
         def prepare(results: Sequence[SelfTrainResult]) -> list[_Outcome]:
             outcomes = []

@@ -7,7 +7,6 @@ from typing import Any
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
-from napari_pathseg.plugin.tissue import Tissue
 from napari_pathseg.plugin.widgets.base import EXPORTS, ToolWidget, guarded
 from napari_pathseg.plugin.widgets.selftrain.controls import Controls
 from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
@@ -114,9 +113,9 @@ class SelfTrainWidget(ToolWidget):
 
     @guarded
     def export(self, suffix: str, path: Path | None = None) -> None:
-        result, name = self._current.result, self.canvas.name(self._current)
-        if result and (path := path or self.ask_to_save("Export", f"{name} classes", suffix)):
-            self.start_saving(path, result.export)
+        name = self.canvas.name(self._current)
+        if path := path or self.ask_to_save("Export", f"{name} classes", suffix):
+            self.segmenter.export(self._current, path)
 
     @guarded
     def copy(self) -> None:
@@ -223,7 +222,7 @@ class SelfTrainWidget(ToolWidget):
         if layer in layers.of_kind(self.viewer, "Image"):
             for name in () if links.is_output(layer) else ("data", *layers.PLACEMENT_EVENTS):
                 self.listen(layer.events[name], self._on_image_changed)
-        elif not links.is_output(layer) or Tissue.of(layer, "tissue"):
+        elif not links.is_output(layer):
             for name in _MARK_EVENTS:
                 if name in layer.events:
                     self.listen(layer.events[name], self._on_marks_changed)

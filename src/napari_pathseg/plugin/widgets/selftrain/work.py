@@ -12,6 +12,7 @@ from napari_pathseg.core.errors import InputError
 from napari_pathseg.core.settings import ImageSettings, specs
 from napari_pathseg.plugin.script import Attribute, Call
 from napari_pathseg.plugin.tissue import ScopedWork
+from napari_pathseg.plugin.widgets.selftrain.history import History
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.model import SelfTrainModel
 from napari_pathseg.selftrain.result import SelfTrainResult
@@ -41,6 +42,7 @@ class Work(ScopedWork):
     reopened: Model | None = None
     #: The image's file, where napari does not know it because a saved file named it.
     path: Path | None = None
+    history: History = field(default_factory=History)
     #: In order of creation, which unlike the order of layers does not change.
     number: int = field(default_factory=itertools.count().__next__)
 

@@ -42,6 +42,7 @@ class Controls:
         self.segments.setToolTip("Click a row to go there.")
         self.tabs.addTab(self.summary, "Image")
         self.tabs.addTab(self.segments, "Segments")
+        self.tabs.setToolTip("The measurements.")
         self.tabs.setMinimumHeight(265)
         self.pixel_size = self.settings.controls["pixel_size_um"]
         self._lay_out(widget)

@@ -7,7 +7,7 @@ from typing import Any
 from napari_pathseg.io.exports import write_table
 from napari_pathseg.io.inputs import as_image
 from napari_pathseg.metrics.operands import operand
-from napari_pathseg.plugin import layers, links
+from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
 from napari_pathseg.plugin.script import Call
@@ -95,7 +95,17 @@ class VesselWidget(PerImageWidget[Work]):
         self._update()
         result, name = self.current.result, self.current.name(self.viewer)
         if result and (path := path or self.ask_to_save("Save the vessels", name, VESSELS_SUFFIX)):
-            self.start_saving(path, result.save)
+            # The command writes these side by side, and the evaluator reads the mask.
+            mask = path.with_suffix(".tif")
+            question = f"Update {mask.name} too? The evaluator and other programs read that."
+            is_updated = mask.exists() and self.confirm(question)
+
+            def write(to: Path) -> None:
+                result.save(to)
+                if is_updated:
+                    result.export(mask)
+
+            self.start_saving(path, write)
 
     def export(self, suffix: str, path: Path | None = None) -> None:
         self._update()
@@ -178,7 +188,7 @@ class VesselWidget(PerImageWidget[Work]):
         work = self.current
         if work.tables and (mask := work.layer(self.viewer, "mask")):
             line = work.tables.centrelines[index.row()]
-            layers.go_to(self.viewer, mask, line[len(line) // 2])
+            camera.go_to(self.viewer, mask, line[len(line) // 2])
 
     # The viewer's events
 

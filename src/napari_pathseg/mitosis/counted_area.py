@@ -20,7 +20,7 @@ _MOST_BINS = 160_000
 
 
 @dataclass(frozen=True, eq=False)
-class Tissue:
+class CountedArea:
     """`found` says which cells of `grid` are not glass. Only those in both regions count."""
 
     grid: Grid
@@ -43,7 +43,18 @@ class Tissue:
     @functools.cached_property
     def mask(self) -> Array:
         outline = shapely.transform(self.outline, self.grid.to_indices)
-        return np.asarray(self.found & pixels_inside(outline, self.grid.window))
+        mask = self.found & pixels_inside(outline, self.grid.window)
+        if self.tumour and self.tumour.tissue:
+            mask &= self.tumour.tissue.contains(*self.grid.coordinates())
+        return np.asarray(mask)
+
+    @functools.cached_property
+    def is_partial(self) -> bool:
+        """Whether the tumour's mask has tissue that was skipped as glass."""
+        wanted, examined = self.tumour and self.tumour.tissue, self.examined.tissue
+        if not (wanted and examined):
+            return False
+        return bool((wanted.mask & ~examined.contains(*wanted.grid.coordinates())).any())
 
     @functools.cached_property
     def area_mm2(self) -> float:

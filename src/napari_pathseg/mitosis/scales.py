@@ -5,7 +5,6 @@ FINE_UM = 0.25
 COARSE_UM = 2 * FINE_UM
 #: Coarse pixels to one cell of stage 1's map.
 STRIDE = 8
-CELL_UM = STRIDE * COARSE_UM
 #: Stage 2 sees this many fine pixels, enlarged to the side of a patch. It so finds more of other
 #: laboratories' mitoses than with a wider view at their own size.
 SEEN, PATCH = 72, 101

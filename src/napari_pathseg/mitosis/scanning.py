@@ -99,7 +99,9 @@ class Scanner:
         colours = cell_colours(coarse)
         tissue = tissue_cells(colours)
         if self.region.tissue:
-            tissue &= self.region.tissue.contains(*cells.coordinates())
+            # The centres of the last cells may lie past the image's edge.
+            centres = map(np.minimum, cells.coordinates(), np.subtract(self.image.size, 1))
+            tissue &= self.region.tissue.contains(*centres)
         if not tissue[inner].any():
             return Scanned.glass(cells.crop(inner).shape)
 

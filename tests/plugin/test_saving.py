@@ -9,7 +9,7 @@ from scenes import agreement
 
 import napari_pathseg as ps
 from napari_pathseg.plugin.readers import get_selftrain_reader
-from napari_pathseg.plugin.widgets.selftrain import class_table, reopen
+from napari_pathseg.plugin.widgets.selftrain import class_table, reopen, sheets
 
 
 @pytest.fixture
@@ -196,11 +196,14 @@ def test_a_model_never_renames_the_users_classes(user, scene, result, path):
     assert user.widget.work.classes[0].name == "Glass"
 
 
-@pytest.mark.parametrize(("apart", "role"), [(1500, "strokes"), (260, "clicks")])
-def test_a_reopened_slide_keeps_its_link_and_every_stroke(user, path, shrink_memory, apart, role):
+@pytest.mark.parametrize(("most", "role"), [(32, "strokes"), (1, "clicks")])
+def test_a_reopened_slide_keeps_its_link_and_every_stroke(
+    user, path, shrink_memory, monkeypatch, most, role
+):
     shrink_memory()
-    scene = scenes.discs((1600, 1600))
-    scene.scribbles[::apart, ::apart] = 1
+    monkeypatch.setattr(sheets, "_MOST_SHEETS", most)
+    scene = scenes.discs((600, 600))
+    scene.scribbles[-2, -3] = 1
     tifffile.imwrite(slide := path.with_name("slide.tif"), scene.image, tile=(128, 128))
     first = ps.self_train(slide, scene.scribbles)
     first.save(path)

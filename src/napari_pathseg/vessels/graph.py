@@ -1,10 +1,11 @@
 """The skeleton as a graph of segments, without the spurs and doubled junctions of thinning."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from skan.csr import PathGraph, skeleton_to_csgraph
+from skan.csr import skeleton_to_csgraph
 
 from napari_pathseg.core.types import Array
 from napari_pathseg.vessels.junctions import Junction, Paths, find_bridges, merged_junctions
@@ -58,14 +59,36 @@ def vessel_graph(skeleton: Array, depth: Array) -> Graph:
 
 
 def _traced(links: Any, pixels: Array) -> Paths:
-    graph = PathGraph.from_graph(adj=links, node_coordinates=pixels)
-    members, bounds = graph.paths.indices, graph.paths.indptr
+    walks = list(_walks(links))
+    members, bounds = np.concatenate(walks), np.cumsum([0, *map(len, walks)])
     first, last = bounds[:-1], bounds[1:] - 1
-    # skan's own lengths would cost another compilation at the first call.
     walked = np.r_[0, np.linalg.norm(np.diff(pixels[members], axis=0), axis=1).cumsum()]
     ends = np.column_stack([members[first], members[last]])
     lengths = (walked[last] - walked[first]).round(6)
-    return Paths(np.split(members, bounds[1:-1]), ends, lengths, graph.degrees[ends])
+    return Paths(np.split(members, bounds[1:-1]), ends, lengths, np.diff(links.indptr)[ends])
+
+
+def _walks(links: Any) -> Iterator[list[int]]:
+    """From each tip or junction to the next, then round each ring.
+
+    skan does this too, but compiles for seconds in every new process.
+    """
+    bounds, neighbours = links.indptr.tolist(), links.indices.tolist()
+    degrees = np.diff(links.indptr)
+    is_inner, is_passed = (degrees == 2).tolist(), [False] * len(degrees)
+    for start in np.r_[np.flatnonzero(degrees != 2), np.flatnonzero(degrees == 2)].tolist():
+        if is_passed[start]:
+            continue
+        is_passed[start] = True
+        for pixel in neighbours[bounds[start] : bounds[start + 1]]:
+            if is_passed[pixel]:
+                continue
+            walk = [start, pixel]
+            while is_inner[pixel] and pixel != start:
+                is_passed[pixel] = True
+                pixel = neighbours[bounds[pixel]] + neighbours[bounds[pixel] + 1] - walk[-2]
+                walk.append(pixel)
+            yield walk
 
 
 def _spurs(paths: Paths, radii: Array) -> Array:

@@ -20,7 +20,7 @@ class Junction(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """skan's paths between junctions and tips, as numbers of skeleton pixels."""
+    """The paths between junctions and tips, as numbers of skeleton pixels."""
 
     members: list[Array]
     ends: Array

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,13 +34,9 @@ from napari_pathseg.plugin.jobs import JobRunner
 from napari_pathseg.plugin.script import Call, script
 
 _SETTLE_MS = 10
+# Only then does napari's own bar join the widget's. Its spinner redraws the whole window.
+_LONG_SECONDS = 3
 _LABEL_WIDTH = 84
-#: Of a segmentation, by suffix.
-EXPORTS = {
-    ".csv": "Table as CSV…",
-    ".geojson": "Outlines for QuPath…",
-    ".ome.tif": "Labels as OME-TIFF…",
-}
 
 
 class ToolWidget(QWidget):
@@ -52,6 +49,7 @@ class ToolWidget(QWidget):
         self.runner = self.new_runner()
         self.runner.idle.connect(self._end_preview)
         self._activity: Any = None
+        self._shown_at = 0.0
         self._emitters: WeakSet[Any] = WeakSet()
         self._listeners: WeakSet[Any] = WeakSet()
         self._preview = links.Work()
@@ -255,14 +253,16 @@ class ToolWidget(QWidget):
 
     def _show_progress(self, step: str, fraction: float) -> None:
         percent = round(100 * fraction)
-        if self._activity is None:
+        self._bar.setValue(percent)
+        self._bar.setFormat(step)
+        if self._progress_row.isHidden():
+            self._progress_row.show()
+            self._shown_at = time.monotonic()
+        if self._activity is None and time.monotonic() - self._shown_at > _LONG_SECONDS:
             self._activity = progress(total=100, desc=step)
-        if (self._bar.value(), self._bar.format()) != (percent, step):
-            self._bar.setValue(percent)
-            self._bar.setFormat(step)
+        if self._activity is not None and self._activity.n != percent:
             self._activity.set_description(step)
             self._activity.update(percent - self._activity.n)
-        self._progress_row.show()
 
     def _hide_progress(self) -> None:
         self._progress_row.hide()
@@ -292,11 +292,3 @@ def guarded(action: Callable[..., None]) -> Callable[..., None]:
             widget.complain(error)
 
     return run
-
-
-def resolution(step: float, pixel_size_um: float | None) -> str:
-    """For a status line, how coarsely the image was read. Nothing if at full size."""
-    if step <= 1:
-        return ""
-    size = f", to {step * pixel_size_um:.3g} µm a pixel" if pixel_size_um else ""
-    return f", on the image shrunk {step:.3g} times{size}"

@@ -16,13 +16,14 @@ from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import DPC_SUFFIX
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.base import EXPORTS, guarded, resolution
+from napari_pathseg.plugin.widgets.base import guarded
 from napari_pathseg.plugin.widgets.dpc import canvas, specs
 from napari_pathseg.plugin.widgets.dpc.controls import Controls
 from napari_pathseg.plugin.widgets.dpc.handover import hand_over
 from napari_pathseg.plugin.widgets.dpc.work import Work
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.plugin.widgets.scope import Scope
+from napari_pathseg.plugin.widgets.words import EXPORTS, resolution
 
 
 class DpcWidget(PerImageWidget[Work]):

@@ -13,12 +13,13 @@ from napari_pathseg.loading import load_selftrain_model
 from napari_pathseg.plugin import camera, layers
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.script import Attribute, Call
-from napari_pathseg.plugin.widgets.base import ToolWidget, resolution
+from napari_pathseg.plugin.widgets.base import ToolWidget
 from napari_pathseg.plugin.widgets.scope import Scope
 from napari_pathseg.plugin.widgets.selftrain.canvas import Canvas
 from napari_pathseg.plugin.widgets.selftrain.request import Inputs, Training
 from napari_pathseg.plugin.widgets.selftrain.specs import result_specs
 from napari_pathseg.plugin.widgets.selftrain.work import Model, Work
+from napari_pathseg.plugin.widgets.words import resolution
 from napari_pathseg.selftrain.classes import LabelClass
 from napari_pathseg.selftrain.gather import TooFewClassesError
 from napari_pathseg.selftrain.result import SelfTrainResult, SelfTrainResults

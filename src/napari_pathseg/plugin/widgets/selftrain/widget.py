@@ -7,10 +7,11 @@ from typing import Any
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.plugin import layers, links
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
-from napari_pathseg.plugin.widgets.base import EXPORTS, ToolWidget, guarded
+from napari_pathseg.plugin.widgets.base import ToolWidget, guarded
 from napari_pathseg.plugin.widgets.selftrain.controls import Controls
 from napari_pathseg.plugin.widgets.selftrain.segmenter import Segmenter
 from napari_pathseg.plugin.widgets.selftrain.work import Work
+from napari_pathseg.plugin.widgets.words import EXPORTS
 from napari_pathseg.selftrain.annotated import is_named
 from napari_pathseg.selftrain.classes import LabelClass
 

@@ -11,13 +11,14 @@ from napari_pathseg.plugin import camera, layers, links
 from napari_pathseg.plugin.layers import LayerSpec
 from napari_pathseg.plugin.readers import VESSELS_SUFFIX
 from napari_pathseg.plugin.script import Call
-from napari_pathseg.plugin.widgets.base import EXPORTS, guarded
+from napari_pathseg.plugin.widgets.base import guarded
 from napari_pathseg.plugin.widgets.per_image import PerImageWidget
 from napari_pathseg.plugin.widgets.vessels import canvas
 from napari_pathseg.plugin.widgets.vessels.controls import Controls
 from napari_pathseg.plugin.widgets.vessels.specs import centreline_spec, result_specs
 from napari_pathseg.plugin.widgets.vessels.training import VesselTraining
 from napari_pathseg.plugin.widgets.vessels.work import Work
+from napari_pathseg.plugin.widgets.words import EXPORTS
 from napari_pathseg.vessels.model import VesselModel
 from napari_pathseg.vessels.result import VesselResult
 from napari_pathseg.vessels.segmentation import segment_vessels

@@ -113,6 +113,9 @@ def test_the_current_view_follows_the_camera_and_all_marks_teach(user, slide):
     look_at(user, (300, 820), 120)
     assert [value_at(user.layer("labels"), at) for at in [(600, 450), (300, 820)]] == [0, 2]
     assert user.copied_result().areas.equals(user.widget.work.result.areas)
+    user.press("Apply model")
+    user.wait()
+    assert [value_at(user.layer("labels"), at) for at in [(600, 450), (300, 820)]] == [1, 2]
 
 
 def test_close_up_the_brush_gets_a_finer_layer_and_all_are_reopened(user, slide):

@@ -182,6 +182,13 @@ class Segmenter:
 
     def apply_model(self, work: Work) -> None:
         """Make the latest model this work's base, once it has proved to fit the image."""
+        if self._trained_in is work and self.inputs.within(work) is not None:
+            # It has been applied to a part, and the rest is what remains.
+            work.is_in_view = False
+            work.assign(self._viewer, "region", [])
+            self._on_change()
+            self.train(work)
+            return
         if self.model is None or self._trained_in is work:
             raise InputError("Choose another image to apply this model to, or open a saved model.")
         self.scope.with_tissue(work, functools.partial(self._apply, work, self.model))

@@ -31,7 +31,8 @@ class Scope:
         self._work: ScopedWork | None = None
         #: What is to be done when a slide's tissue has been found.
         self._waiting: dict[SharedTissue, list[Callable[[], None]]] = {}
-        widget.runner.idle.connect(self._stop_waiting)
+        for ended in (widget.runner.idle, widget.cancel_button.native.clicked):
+            ended.connect(self._stop_waiting)
         self.region = LayerChoice(
             "Region",
             "Where to run: everywhere, on what the canvas shows, or inside shapes.",

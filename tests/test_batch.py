@@ -192,18 +192,20 @@ def test_tiles_on_a_cluster_that_loses_a_worker_equal_the_local_run(
     tifffile.imwrite(tmp_path / "a.tif", np.tile(scene.image, (4, 4, 1)), tile=(64, 64))
     tifffile.imwrite(tmp_path / "b.tif", section(), tile=(64, 64))
 
-    def both():
+    def all_three():
         result.model.predict(tmp_path / "a.tif").save(tmp_path / "a.selftrain.pathseg")
         labels = np.asarray(ps.load(tmp_path / "a.selftrain.pathseg").labels)
-        return labels, ps.detect_mitoses(tmp_path / "b.tif", pixel_size_um=0.25).candidates
+        regions = ps.dpc_segment(tmp_path / "a.tif", downsample=1).regions
+        return labels, regions, ps.detect_mitoses(tmp_path / "b.tif", pixel_size_um=0.25).candidates
 
-    local = both()
+    local = all_three()
     with Client(workers):
-        remote = both()
-    assert len(deaths) == 2
-    assert len(local[1])
+        remote = all_three()
+    assert len(deaths) == 3
+    assert len(local[2])
     np.testing.assert_array_equal(remote[0], local[0])
-    np.testing.assert_allclose(remote[1], local[1], atol=0.05)
+    np.testing.assert_allclose(remote[1], local[1], rtol=1e-6)
+    np.testing.assert_allclose(remote[2], local[2], atol=0.05)
 
 
 def test_a_scheduler_that_is_not_there_is_named(folder, monkeypatch, capsys):

@@ -29,8 +29,8 @@ def run(options: argparse.Namespace) -> int:
         result = dpc_segment(file, region=regions.of(file), tissue=tissue, **settings)
         assert result.source.image
         result.save(saved)
+        result.export(labels)
         whole = Grid(result.source.size)
-        write_labels(labels, result.labels_on(whole), result.source.pixel_size_um)
         write_labels(superpixels, result.superpixels_on(whole), result.source.pixel_size_um)
         write_preview(
             overlay,

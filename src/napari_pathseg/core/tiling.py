@@ -66,6 +66,10 @@ def paste(tile: Array, corner: Sequence[int], target: Array) -> None:
     covered[:] = tile[max(-top, 0) :, max(-left, 0) :][: covered.shape[0], : covered.shape[1]]
 
 
+def _zeros(dtype: DTypeLike, plane: Plane, window: Window) -> Array:
+    return np.zeros([side.stop - side.start for side in window], dtype)
+
+
 def _window_of(array: AnyArray, plane: Plane, window: Window) -> Array:
     return np.asarray(array[(*plane, *window)])
 
@@ -100,6 +104,12 @@ class Tiled:
             tuple(stack),
             tuple(array.shape[array.ndim - depth :]),
         )
+
+    @classmethod
+    def zeros(
+        cls, size: tuple[int, int], dtype: DTypeLike, stack: tuple[int, ...], side: int
+    ) -> "Tiled":
+        return cls(functools.partial(_zeros, dtype), size, dtype, stack, side=side)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -20,7 +20,7 @@ class Jigsaw:
         #: N x 2 superpixels that touch across the side of a tile.
         self.seams = [np.empty((0, 2), np.int32)]
         self._stack, self._planes = stack, list[Array]()
-        nothing = Tiled(_nothing, grid.shape, np.int32, stack, side=side)
+        nothing = Tiled.zeros(grid.shape, np.int32, stack, side)
         self.pyramid = Pyramid(nothing) if side < max(grid.shape) else None
 
     @property
@@ -47,7 +47,3 @@ class Jigsaw:
             self._edges[axis, plane, own.stop, other.start] = labels.take(-1, axis)
         self.pyramid.put(plane, window, labels)
         publish(self)
-
-
-def _nothing(plane: Plane, window: Window) -> Array:
-    return np.zeros([side.stop - side.start for side in window], np.int32)

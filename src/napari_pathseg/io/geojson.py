@@ -150,10 +150,15 @@ def _number(value: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def usual_colours(items: Iterable[Annotation]) -> dict[str, str]:
+    """For each class, the colour of its items that have none of their own."""
+    classes = sorted({item.class_name for item in items})
+    return {name: colour_of(value) for value, name in enumerate(classes, 1)}
+
+
 def write_geojson(path: PathLike, items: Iterable[Annotation]) -> None:
     items = list(items)
-    classes = sorted({item.class_name for item in items})
-    usual = {name: colour_of(value) for value, name in enumerate(classes, 1)}
+    usual = usual_colours(items)
     features = [
         {"type": "Feature", "geometry": geometry, "properties": _properties(item, usual)}
         for item in items

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.image import Image
 from napari_pathseg.core.placement import Placement, layer_kind
 from napari_pathseg.core.tiling import Tiled
-from napari_pathseg.core.types import AnyArray
+from napari_pathseg.core.types import AnyArray, PathLike
 from napari_pathseg.io.inputs import unproxied
 from napari_pathseg.plugin import links
 
@@ -99,6 +100,11 @@ def follow_image(viewer: Any, work: Any, placement: Placement) -> None:
     for layer, link in links.linked(viewer.layers, work):
         if link.grid and link.role not in ("image", "channel") and layer.ndim == placement.ndim:
             place(layer, placement.on(link.grid))
+
+
+def name_of(path: PathLike) -> str:
+    """What the layers of an image's file are called."""
+    return Path(path).stem.removesuffix(".ome")
 
 
 def image_specs(image: Image, name: str) -> list[LayerSpec]:

@@ -13,7 +13,7 @@ from napari_pathseg.core.tissue import TissueMask
 from napari_pathseg.io.source import Source
 from napari_pathseg.loading import load
 from napari_pathseg.plugin import links
-from napari_pathseg.plugin.layers import LayerSpec, image_specs
+from napari_pathseg.plugin.layers import LayerSpec, image_specs, name_of
 from napari_pathseg.plugin.tissue import ScopedWork, SharedTissue, tissue_spec
 
 _Result = TypeVar("_Result")
@@ -24,7 +24,7 @@ def saved_result(file: Path, kind: type[_Result], noun: str, no_image: str) -> t
     result: Any = load(file)
     if not isinstance(result, kind):
         raise InputError(f"{file.name} does not hold {noun}. Check its name.")
-    return _for_layers(result, no_image), _name(file, vars(result)["source"])
+    return _for_layers(result, no_image), name_of(vars(result)["source"].path or file.stem)
 
 
 def with_image(
@@ -50,7 +50,3 @@ def _for_layers(result: Any, no_image: str) -> Any:
     # The image's layers are made with their channels already in place.
     settings = dataclasses.replace(result.settings, channel_axis=None)
     return dataclasses.replace(result, settings=settings)
-
-
-def _name(file: Path, source: Source) -> str:
-    return Path(source.path or file.stem).stem.removesuffix(".ome")

@@ -1,6 +1,5 @@
 """Showing a result from the console."""
 
-from pathlib import Path
 from typing import Any
 
 from napari_pathseg.core.errors import InputError
@@ -48,7 +47,7 @@ def show(result: Any, viewer: Any = None, *, like: Any = None) -> list[Any]:
     each: Any
     for each in result if isinstance(result, SelfTrainResults) else [result]:
         source = each.source
-        name = Path(source.path).stem if source.path else "Image"
+        name = layers.name_of(source.path) if source.path else "Image"
         placement = source.placed
         under = like if like is not None or source.placement else _layer_of(viewer, source)
         if under is not None:

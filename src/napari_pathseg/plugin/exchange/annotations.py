@@ -10,10 +10,9 @@ import pandas as pd
 import shapely
 
 from napari_pathseg.core.errors import InputError
-from napari_pathseg.core.palette import colour_of
 from napari_pathseg.core.types import Array
 from napari_pathseg.io.annotations import ANNOTATION_SUFFIXES, read_annotations
-from napari_pathseg.io.geojson import LABEL_VALUE, Annotation
+from napari_pathseg.io.geojson import LABEL_VALUE, Annotation, usual_colours
 from napari_pathseg.io.layer_annotations import CLASS_FEATURE, NAME_FEATURE
 from napari_pathseg.plugin.exchange.dialogs import ask_and_add
 from napari_pathseg.plugin.exchange.placing import on_image
@@ -39,18 +38,18 @@ def saved_layers(path: str) -> list[Any]:
             f"{Path(path).name} has {len(shapes):,} shapes, and the limit for a layer is "
             f"{_MOST_SHAPES:,}. Export fewer, or use ps.read_annotations."
         )
-    classes = sorted({item.class_name for item in items})
+    usual = usual_colours(items)
     extent = np.ptp(shapely.get_coordinates([part for part, _ in parts]), axis=0) if parts else [0]
     width = max(max(extent) / 600, 1)
     specs = []
     if shapes or not points:
-        style = _style([item for _, item in shapes], classes, "edge_color")
+        style = _style([item for _, item in shapes], usual, "edge_color")
         kinds = ["polygon" if part.area else "path" for part, _ in shapes]
         style |= {"shape_type": kinds, "face_color": "transparent", "edge_width": width}
         data = [_vertices(part) for part, _ in shapes]
         specs.append(LayerSpec("shapes", "shapes", name, data, style=style))
     if points:
-        style = _style([item for _, item in points], classes, "face_color") | {"size": 8 * width}
+        style = _style([item for _, item in points], usual, "face_color") | {"size": 8 * width}
         places = shapely.get_coordinates([part for part, _ in points])
         specs.append(
             LayerSpec("points", "points", name + " points" * bool(shapes), places, style=style)
@@ -58,8 +57,7 @@ def saved_layers(path: str) -> list[Any]:
     return on_image(napari.current_viewer(), specs)
 
 
-def _style(items: Sequence[Annotation], classes: list[str], key: str) -> dict[str, Any]:
-    usual = {name: colour_of(value) for value, name in enumerate(classes, 1)}
+def _style(items: Sequence[Annotation], usual: dict[str, str], key: str) -> dict[str, Any]:
     features = {
         CLASS_FEATURE: [item.class_name for item in items],
         NAME_FEATURE: [item.name for item in items],

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ from napari_pathseg.io.files import IMAGE_SUFFIXES, read_image
 from napari_pathseg.io.inputs import PATH_KEY
 from napari_pathseg.io.label_tiff import holds_labels
 from napari_pathseg.plugin.exchange.dialogs import ask_and_add
-from napari_pathseg.plugin.layers import LayerSpec, image_specs
+from napari_pathseg.plugin.layers import LayerSpec, image_specs, name_of
 
 _SHRINK = 4
 
 
 def saved_layers(path: str) -> list[Any]:
-    return slide_layers(read_image(path), Path(path).stem.removesuffix(".ome"))
+    return slide_layers(read_image(path), name_of(path))
 
 
 def slide_layers(image: Image, name: str) -> list[Any]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from napari_pathseg.core.grid import Grid
 from napari_pathseg.core.palette import colour_of
 from napari_pathseg.core.shapes import borders
 from napari_pathseg.core.tiling import Tiled, with_halo
@@ -24,7 +23,7 @@ _WIDEST = 2048
 
 
 def result_specs(result: DpcResult, name: str) -> list[LayerSpec]:
-    return [regions_spec(result, name), outlines_spec(result.mosaic.levels, result.grid, name)]
+    return [regions_spec(result, name), outlines_spec(result, name)]
 
 
 def regions_spec(result: DpcResult, name: str) -> LayerSpec:
@@ -38,18 +37,18 @@ def regions_spec(result: DpcResult, name: str) -> LayerSpec:
     return LayerSpec("regions", "labels", f"{name} regions", labels, result.grid, style)
 
 
-def outlines_spec(levels: list[Tiled], grid: Grid, name: str) -> LayerSpec:
+def outlines_spec(result: DpcResult, name: str) -> LayerSpec:
     """The upper and left border of each superpixel. napari's own contours are far slower."""
     outlines = [
         replace(level, read=functools.partial(_borders, level), dtype=np.uint8)
         if number < _OUTLINED_LEVELS
-        else level.mapped(functools.partial(np.zeros_like, dtype=np.uint8))
-        for number, level in enumerate(levels)
+        else Tiled.zeros(level.size, np.uint8, level.stack, level.side)
+        for number, level in enumerate(result.mosaic.levels)
     ]
     colours = label_colours({}, "white")
     style = {"colormap": colours, "opacity": 0.3}
     title = f"{name} superpixel outlines"
-    return LayerSpec("outlines", "labels", title, shown(outlines), grid, style)
+    return LayerSpec("outlines", "labels", title, shown(outlines), result.grid, style)
 
 
 def _borders(labels: Tiled, plane: Plane, window: Window) -> Array:

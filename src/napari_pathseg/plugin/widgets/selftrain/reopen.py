@@ -9,7 +9,7 @@ from napari.utils.notifications import show_warning
 
 from napari_pathseg.core.errors import InputError
 from napari_pathseg.loading import load
-from napari_pathseg.plugin.layers import LayerSpec
+from napari_pathseg.plugin.layers import LayerSpec, name_of
 from napari_pathseg.plugin.readers import SELFTRAIN_SUFFIX
 from napari_pathseg.plugin.reopening import with_image
 from napari_pathseg.plugin.script import Attribute, Call
@@ -36,7 +36,7 @@ def saved_layers(path: str) -> list[Any]:
     for number, result in enumerate(results, 1):
         source = result.source
         unnamed = f"{stem} {number}" if len(results) > 1 else stem
-        name = Path(source.path).stem.removesuffix(".ome") if source.path else unnamed
+        name = name_of(source.path) if source.path else unnamed
         work = _work(result, path, together=len(results) > 1)
         if source.image is None:
             show_warning(
